@@ -1,0 +1,190 @@
+import type * as Schedule from "effect/Schedule"
+import type * as Schema from "effect/Schema"
+
+/** A schema that encodes and decodes with no service. */
+export type KeySchema = Schema.ConstraintCodec<unknown, unknown>
+
+/** A flow as immutable data. The checker, the diagrams and the interpreter all read this one tree. */
+export interface FlowGraph {
+  readonly id: string
+  readonly version: number
+  readonly description?: string | undefined
+  readonly input: ReadonlyArray<Field>
+  readonly steps: Block
+  /** Each schema is the one that the checker found for that key. */
+  readonly output: ReadonlyArray<Field>
+}
+
+/** A named value. `schema` describes it when present, so it never has `optional` around it. */
+export interface Field {
+  readonly name: string
+  readonly schema: KeySchema
+  readonly optional: boolean
+}
+
+/** The node calls it `name`; the context calls it `key`. An inline read has no schema of its own. */
+export interface Read {
+  readonly name: string
+  readonly key: string
+  readonly schema: KeySchema | undefined
+  readonly optional: boolean
+}
+
+export interface Write extends Field {
+  readonly key: string
+}
+
+export type Block = ReadonlyArray<Step>
+
+export type Step = NodeStep | BranchStep | ParallelStep | MapStep | LoopStep | EndStep | FailStep
+
+export interface Arm {
+  readonly name: string
+  readonly steps: Block
+}
+
+/** Values by name, as user code gives and takes them. */
+export type Values = Readonly<Record<string, unknown>>
+
+export interface NodeStep {
+  readonly kind: "node"
+  readonly id: string
+  readonly description?: string | undefined
+  readonly reads: ReadonlyArray<Read>
+  readonly writes: ReadonlyArray<Write>
+  readonly work: Work
+  readonly policy: Policy
+}
+
+export type Work =
+  | { readonly kind: "function"; readonly run: (input: Values, step: StepContext) => unknown }
+  | { readonly kind: "flow"; readonly flow: FlowGraph }
+
+/** What a node knows about the attempt that it is in. */
+export interface StepContext {
+  /** Aborted at a timeout and when the attempt is interrupted. Pass it to `fetch` and its like. */
+  readonly signal: AbortSignal
+  readonly runId: string
+  readonly path: string
+  /** Counts from 1. */
+  readonly attempt: number
+  /** The same across retries and restarts, and different for every run and path. */
+  readonly idempotencyKey: string
+  /** Sends a piece of progress to whoever observes the run. */
+  readonly emit: (chunk: unknown) => void
+}
+
+export interface UndoContext extends StepContext {
+  /** The `idempotencyKey` of the step being undone, for finding an effect whose outcome is unknown. */
+  readonly undoes: string
+}
+
+/** A node's options. Durations are milliseconds; an option that was not given is absent. */
+export interface Policy {
+  /** `Infinity` turns the timeout off. */
+  readonly timeout?: number
+  readonly retry?: Retry
+  readonly validate?: (writes: Values, input: Values) => string | undefined
+  readonly fallback?: Fallback
+  readonly skipIf?: (input: Values) => boolean
+  readonly onFailure?: "fail" | "skip"
+  readonly errorInto?: string
+  readonly compensate?: Compensation
+  readonly cache?: { readonly ttl: number }
+  readonly breaker?: Breaker
+  readonly limit?: Limit
+}
+
+export type Retry =
+  | {
+      readonly kind: "times"
+      readonly times: number
+      /** A fixed pause. Without it, pauses double from one second, with jitter. */
+      readonly delay?: number | undefined
+      readonly while?: ((error: unknown) => boolean) | undefined
+    }
+  | { readonly kind: "schedule"; readonly schedule: Schedule.Schedule<unknown, unknown, unknown> }
+
+export interface Fallback {
+  /** The tags of the errors that it handles; all of them when undefined. */
+  readonly on: ReadonlyArray<string> | undefined
+  /** A node's `key`s here are the failed node's `name`s: it reads that node's input and gives its writes. */
+  readonly use: NodeStep | ((input: Values, error: unknown, step: StepContext) => unknown)
+}
+
+export interface Compensation {
+  readonly run: (input: Values, writes: Values | undefined, step: UndoContext) => unknown
+  readonly timeout?: number | undefined
+  readonly retry?: Retry | undefined
+}
+
+export interface Breaker {
+  readonly name: string
+  /** How many attempts must fail in a row to open it. */
+  readonly failures: number
+  readonly resetAfter: number
+}
+
+export interface Limit {
+  readonly name: string
+  readonly concurrency?: number | undefined
+  readonly rate?: { readonly count: number; readonly per: number } | undefined
+}
+
+export interface BranchStep {
+  readonly kind: "branch"
+  readonly id: string
+  readonly selector: Selector
+  /** An arm's name is `String(value)` of the value that picks it. */
+  readonly arms: ReadonlyArray<Arm>
+  readonly otherwise: Block | undefined
+}
+
+export type Selector =
+  /** `on: "order.status"` is the key `order` with the fields `["status"]`. */
+  | { readonly kind: "value"; readonly key: string; readonly fields: ReadonlyArray<string> }
+  /** `on: "key?"`, with the arms `present` and `absent`. */
+  | { readonly kind: "presence"; readonly key: string }
+  | { readonly kind: "choose"; readonly reads: ReadonlyArray<Read>; readonly choose: (input: Values) => unknown }
+
+export interface ParallelStep {
+  readonly kind: "parallel"
+  readonly id: string
+  readonly arms: ReadonlyArray<Arm>
+  readonly partition: ReadonlyArray<string>
+  readonly concurrency: number
+}
+
+export interface MapStep {
+  readonly kind: "map"
+  readonly id: string
+  readonly over: string
+  readonly as: string
+  readonly body: Block
+  /** `collect: { titles: "title?" }` is `{ into: "titles", from: "title", optional: true }`. */
+  readonly collect: ReadonlyArray<{ readonly into: string; readonly from: string; readonly optional: boolean }>
+  readonly concurrency: number
+  readonly onItemFailure: "fail" | "skip"
+  readonly failuresInto: string | undefined
+}
+
+export interface LoopStep {
+  readonly kind: "loop"
+  readonly id: string
+  readonly body: Block
+  readonly max: number
+  readonly until: string
+  readonly onLimit: "continue" | "fail"
+  readonly carry: ReadonlyArray<Field>
+}
+
+/** `arm.end()`: the flow finishes here. */
+export interface EndStep {
+  readonly kind: "end"
+}
+
+/** `arm.fail(reason)`: the flow fails here with `Rejected`. */
+export interface FailStep {
+  readonly kind: "fail"
+  readonly reason: string
+}

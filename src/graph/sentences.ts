@@ -1,0 +1,84 @@
+// The words of every contract. The checker calls these functions and the builder's types take their
+// return types, so `tsc` and `BrokenContract` cannot drift apart.
+// `Who` is a subject such as `Node "count"`, `Branch "route"`, `Map "visit"` or `The output`.
+
+export const missingKey = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} reads "${key}", but nothing before it writes that key.` as const
+
+export const mistypedKey = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} reads "${key}" as a type that does not fit what was written.` as const
+
+export const absentKey = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} reads "${key}", which may be absent. Read it as optional, or write it on every path.` as const
+
+export const overwrittenKey = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} writes "${key}", which already exists. Only a node that reads a key may rewrite it.` as const
+
+export const retypedKey = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} rewrites "${key}" with another type.` as const
+
+export const keyWrittenTwice = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} writes "${key}" twice.` as const
+
+export const unreturnedKey = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} declares that it writes "${key}", but does not return it.` as const
+
+export const misreturnedKey = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} returns "${key}" as a type that does not fit its schema.` as const
+
+export const missingArm = <Who extends string, Name extends string>(who: Who, name: Name) =>
+  `${who} has no arm for "${name}". Add one, or an otherwise.` as const
+
+export const impossibleArm = <Who extends string, Name extends string>(who: Who, name: Name) =>
+  `${who} has an arm "${name}" that cannot occur.` as const
+
+export const openBranch = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} needs an otherwise, because "${key}" is not limited to literals.` as const
+
+export const unbranchableKey = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} is on "${key}", which is not a string, a number or a boolean.` as const
+
+export const endsWithoutKey = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} can end the flow without "${key}", which the output needs.` as const
+
+export const misplacedExit = <Who extends string>(who: Who) =>
+  `${who} leaves early, which only a branch arm outside parallel arms and map bodies may do.` as const
+
+export const sharedKey = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} has two arms that write "${key}". Name it in partition, or write different keys.` as const
+
+export const unusedPartition = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} partitions "${key}", but no arm writes that key.` as const
+
+export const outerKeyRewritten = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} rewrites "${key}" from inside a map. Write a new key and collect it.` as const
+
+export const notAnArray = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} is over "${key}", which is not an array.` as const
+
+export const unboundedLoop = <Who extends string, Option extends string>(who: Who, option: Option) =>
+  `${who} needs "${option}", so that it is bounded.` as const
+
+export const badUntil = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} runs until "${key}", which must be a boolean that every round writes.` as const
+
+export const duplicateId = <Id extends string>(id: Id) =>
+  `The id "${id}" is used twice. Ids are unique within a flow, arm or body.` as const
+
+export const badId = <Id extends string>(id: Id) =>
+  `The id "${id}" may hold only letters, digits, "_", "-" and ".".` as const
+
+export const unknownRename = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} has no "${key}" to rename.` as const
+
+export const fallbackReads = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} has a fallback that reads "${key}", which the node does not read in that form.` as const
+
+export const fallbackWrites = <Who extends string, Key extends string>(who: Who, key: Key) =>
+  `${who} has a fallback that does not write "${key}" as the node does.` as const
+
+export const cachedCompensation = <Who extends string>(who: Who) =>
+  `${who} has both cache and compensate, but a cached result has nothing to undo.` as const
+
+export const needsSkip = <Who extends string, Option extends string>(who: Who, option: Option) =>
+  `${who} has "${option}", which is only written when a failure is skipped.` as const

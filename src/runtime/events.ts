@@ -1,0 +1,76 @@
+import type { ErrorInfo } from "../graph/error-info.ts"
+import type { Values } from "../graph/graph.ts"
+
+export type NodeKind = "node" | "subflow" | "branch" | "parallel" | "map" | "loop" | "fallback" | "undo"
+
+/** Salted fingerprints by key. Within one run, equal values have equal fingerprints. */
+export type Fingerprints = Readonly<Record<string, string>>
+
+/** How an event tells of an error. */
+export interface Reported {
+  /** Its message may quote user code, and so a value. */
+  readonly error: ErrorInfo
+  /** What failed, in words that hold no value. Spans and logs use this. */
+  readonly summary: string
+}
+
+/** Which step an event is about. */
+export interface Located {
+  readonly path: string
+  readonly kind: NodeKind
+}
+
+export interface Outcome {
+  readonly writes: Fingerprints
+  /** The writes themselves, only with `captureValues`. */
+  readonly values?: Values
+  /** Set when the writes did not come from the node's own `run`. */
+  readonly via?: "cache" | "fallback"
+  readonly arm?: string
+  readonly items?: number
+  readonly rounds?: number
+}
+
+/** An event before it is stamped. Durations are milliseconds. */
+export type EventBody =
+  | { readonly type: "run.started"; readonly version: number }
+  | { readonly type: "run.completed"; readonly duration: number }
+  | ({ readonly type: "run.failed"; readonly duration: number } & Reported)
+  | { readonly type: "run.cancelled"; readonly duration: number }
+  | ({
+      readonly type: "node.started"
+      /** The path of the container or node around it; empty at the top. */
+      readonly parent: string
+      readonly reads: Fingerprints
+      /** The reads themselves, only with `captureValues`. */
+      readonly values?: Values
+    } & Located)
+  // Every `node.started` is followed by exactly one of the next four.
+  | ({ readonly type: "node.completed"; readonly duration: number } & Located & Outcome)
+  | ({ readonly type: "node.failed"; readonly duration: number } & Located & Reported)
+  | ({ readonly type: "node.skipped"; readonly duration: number } & Located & Partial<Reported>)
+  | ({ readonly type: "node.interrupted"; readonly duration: number } & Located)
+  | { readonly type: "node.compensated"; readonly path: string }
+  | { readonly type: "attempt.started"; readonly path: string; readonly attempt: number }
+  | ({
+      readonly type: "attempt.failed"
+      readonly path: string
+      readonly attempt: number
+      /** The pause before the next attempt; absent when there is none. */
+      readonly retryIn?: number
+    } & Reported)
+  | { readonly type: "chunk"; readonly path: string; readonly attempt: number; readonly chunk: unknown }
+  | { readonly type: "warning"; readonly path: string; readonly message: string }
+
+/** Everything that a run tells its observers. */
+export type FlowEvent = EventBody & {
+  readonly runId: string
+  readonly flow: string
+  /** Milliseconds since the epoch. */
+  readonly time: number
+  /** Set when the run is traced. */
+  readonly traceId?: string
+}
+
+/** Observing never alters a run: what a hook throws or rejects with is logged. */
+export type EventHook = (event: FlowEvent) => unknown
