@@ -1,0 +1,47 @@
+import type { FlowEvent, Outcome } from "../runtime/events.ts"
+import { formatDuration, oneLine, plural } from "./text.ts"
+
+/** Something that went wrong at one path. */
+export interface Note {
+  readonly kind: "failure" | "retry" | "warning"
+  readonly path: string
+  readonly text: string
+}
+
+export const noteMarks: Readonly<Record<Note["kind"], string>> = { failure: "✗", retry: "↻", warning: "!" }
+
+const note = (kind: Note["kind"], path: string, text: string): Note => ({
+  kind,
+  path: oneLine(path),
+  text: oneLine(text)
+})
+
+/** An error is noted where it arose, and not again at each container that it passes through. */
+export const noteOf = (event: FlowEvent): Note | undefined => {
+  switch (event.type) {
+    case "warning":
+      return note("warning", event.path, event.message)
+    case "attempt.failed":
+      return event.retryIn === undefined
+        ? note("failure", event.path, event.error.message)
+        : note(
+            "retry",
+            event.path,
+            `attempt ${event.attempt + 1} in ${formatDuration(event.retryIn)}: ${event.error.message}`
+          )
+    case "node.failed":
+      return event.error.path === event.path ? note("failure", event.path, event.error.message) : undefined
+    case "node.skipped":
+      return event.error?.path === event.path ? note("failure", event.path, event.error.message) : undefined
+    default:
+      return undefined
+  }
+}
+
+/** What a finished step has to say for itself, such as `3 rounds`. */
+export const describeOutcome = ({ arm, items, rounds, via }: Outcome): string => {
+  if (via !== undefined) return `from ${via}`
+  if (arm !== undefined) return `→ ${oneLine(arm)}`
+  if (items !== undefined) return plural(items, "item")
+  return rounds === undefined ? "" : plural(rounds, "round")
+}

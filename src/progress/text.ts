@@ -1,0 +1,50 @@
+import { inspect } from "node:util"
+import stringWidth from "string-width"
+
+/** Control characters, line separators, and the marks that reorder the text around them. */
+const unsafe = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu
+
+const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`
+
+/**
+ * Makes text from a file, a server or a model safe to print: control characters become `\u001b` and its like,
+ * while newlines and tabs stay. Valid JSON stays valid and keeps its value.
+ */
+export const printable = (text: string): string =>
+  text.replace(unsafe, (character) => (character === "\n" || character === "\t" ? character : escape(character)))
+
+const longestLine = 300
+
+/** Any value as one short, printable line. */
+export const oneLine = (value: unknown): string => {
+  const text = typeof value === "string" ? value : inspect(value, { breakLength: Infinity, maxArrayLength: 20 })
+  const start = text.length > longestLine ? `${text.slice(0, longestLine).toWellFormed()}…` : text
+  return printable(start.replace(/\s*[\n\t]\s*/g, " ").trim())
+}
+
+const graphemes = new Intl.Segmenter()
+
+/** Cuts text to a number of terminal columns. */
+export const clip = (text: string, columns: number): string => {
+  if (stringWidth(text) <= columns) return text
+  let kept = ""
+  let used = 1
+  for (const { segment } of graphemes.segment(text)) {
+    used += stringWidth(segment)
+    if (used > columns) break
+    kept += segment
+  }
+  return columns > 0 ? `${kept}…` : ""
+}
+
+export const formatDuration = (millis: number): string => {
+  if (millis < 0.95) return "<1 ms"
+  if (millis < 999.5) return `${Math.round(millis)} ms`
+  if (millis < 59_950) return `${(millis / 1000).toFixed(1)} s`
+  const seconds = Math.round(millis / 1000)
+  return `${Math.floor(seconds / 60)}m ${String(seconds % 60).padStart(2, "0")}s`
+}
+
+export const formatCount = (count: number): string => count.toLocaleString("en")
+
+export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`

@@ -1,0 +1,171 @@
+import type { FlowEvent, NodeKind } from "../runtime/events.ts"
+import { describeOutcome, type Note, noteOf } from "./notes.ts"
+import { oneLine } from "./text.ts"
+
+export type Tally =
+  | "running"
+  | "done"
+  | "failed"
+  | "skipped"
+  | "cancelled"
+  | "retried"
+  | "fallback"
+  | "cache"
+  | "undone"
+
+/**
+ * One step of the flow, with all of its executions: a map's items and a loop's rounds share rows.
+ * So the tree grows with the flow and never with the data.
+ */
+export interface Row {
+  readonly label: string
+  /** A `group` is a heading with no work of its own: an arm, or the rollback. */
+  readonly kind: NodeKind | "run" | "group"
+  readonly insideMap: boolean
+  readonly children: Array<Row>
+  readonly tally: Record<Tally, number>
+  /** The latest few, of `noteCount`. */
+  readonly notes: Array<Note>
+  noteCount: number
+  started: number
+  lastStart: number
+  totalDuration: number
+  /** The latest chunk while it runs, and its outcome afterwards. */
+  detail: string
+}
+
+const keptNotes = 3
+
+const makeRow = (label: string, kind: Row["kind"], insideMap: boolean): Row => ({
+  label: oneLine(label),
+  kind,
+  insideMap,
+  children: [],
+  tally: { running: 0, done: 0, failed: 0, skipped: 0, cancelled: 0, retried: 0, fallback: 0, cache: 0, undone: 0 },
+  notes: [],
+  noteCount: 0,
+  started: 0,
+  lastStart: 0,
+  totalDuration: 0,
+  detail: ""
+})
+
+const withoutIndices = (path: string): string => path.replace(/\[\d+\]/g, "")
+
+const begin = (row: Row, time: number): void => {
+  row.started++
+  row.tally.running++
+  row.lastStart = time
+}
+
+const end = (row: Row, how: Tally, duration: number, detail = ""): void => {
+  row.tally.running--
+  row.tally[how]++
+  row.totalDuration += duration
+  row.detail = detail
+}
+
+/** One run's events, folded into rows. */
+export class RunTree {
+  readonly root: Row
+  readonly #rows = new Map<string, Row>()
+  readonly #groups = new Map<string, Row>()
+  /** Paths whose last attempt has told of its error, which the node's own end would repeat. */
+  readonly #told = new Map<string, string>()
+
+  constructor(flow: string) {
+    this.root = makeRow(flow, "run", false)
+  }
+
+  rowAt(path: string): Row {
+    return this.#rows.get(withoutIndices(path)) ?? this.root
+  }
+
+  /** Gives the note that the event added, if any. */
+  apply(event: FlowEvent): Note | undefined {
+    if (event.type === "node.started") this.#place(event.path, event.parent, event.kind)
+    const row = "path" in event ? this.rowAt(event.path) : this.root
+    count(row, event)
+    const note = this.#freshNote(event)
+    if (note === undefined) return undefined
+    row.noteCount++
+    if (row.notes.push(note) > keptNotes) row.notes.shift()
+    return note
+  }
+
+  #freshNote(event: FlowEvent): Note | undefined {
+    if (!("path" in event)) return undefined
+    const note = noteOf(event)
+    const told = this.#told.get(event.path)
+    if ("duration" in event) this.#told.delete(event.path)
+    else if (note?.kind === "failure") this.#told.set(event.path, note.text)
+    return note?.text === told ? undefined : note
+  }
+
+  #place(path: string, parentPath: string, kind: NodeKind): void {
+    const key = withoutIndices(path)
+    if (this.#rows.has(key)) return
+    const [parent, label] =
+      kind === "undo"
+        ? [this.#group(this.root, ":undo", "undo"), key.replace(/:undo$/, "")]
+        : this.#homeOf(key, withoutIndices(parentPath))
+    const row = makeRow(label, kind, parent.insideMap || parent.kind === "map")
+    parent.children.push(row)
+    this.#rows.set(key, row)
+  }
+
+  /** Between a parent's path and a child's id there may be the name of an arm. */
+  #homeOf(key: string, parentKey: string): [parent: Row, label: string] {
+    const parent = this.rowAt(parentKey)
+    const rest = parentKey === "" ? key : key.slice(parentKey.length + 1)
+    const slash = rest.lastIndexOf("/")
+    if (slash === -1) return [parent, rest]
+    const arm = rest.slice(0, slash)
+    return [this.#group(parent, `${parentKey}/${arm}`, arm), rest.slice(slash + 1)]
+  }
+
+  #group(parent: Row, key: string, label: string): Row {
+    const known = this.#groups.get(key)
+    if (known !== undefined) return known
+    const group = makeRow(label, "group", parent.insideMap)
+    parent.children.push(group)
+    this.#groups.set(key, group)
+    return group
+  }
+}
+
+const count = (row: Row, event: FlowEvent): void => {
+  switch (event.type) {
+    case "run.started":
+    case "node.started":
+      return begin(row, event.time)
+    case "run.completed":
+      return end(row, "done", event.duration)
+    case "node.completed":
+      if (event.via !== undefined) row.tally[event.via]++
+      return end(row, "done", event.duration, event.via === undefined ? describeOutcome(event) : "")
+    case "run.failed":
+    case "node.failed":
+      return end(row, "failed", event.duration)
+    case "node.skipped":
+      return end(row, "skipped", event.duration)
+    case "run.cancelled":
+    case "node.interrupted":
+      return end(row, "cancelled", event.duration)
+    case "node.compensated":
+      row.tally.undone++
+      return
+    case "attempt.started":
+      if (event.attempt > 1) row.tally.retried++
+      return
+    case "chunk":
+      row.detail = oneLine(event.chunk)
+      return
+    case "attempt.failed":
+    case "warning":
+      return
+  }
+}
+
+export const endsRun = (event: FlowEvent): boolean =>
+  event.type === "run.completed" || event.type === "run.failed" || event.type === "run.cancelled"
