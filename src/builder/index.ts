@@ -1,0 +1,41 @@
+// The seam between the builder's public types and its implementation.
+import { makeFlow } from "./make-flow.ts"
+import { makeNode } from "./make-node.ts"
+import type { MakeFlow } from "./types/builder.ts"
+import type { MakeNode } from "./types/node.ts"
+
+// The two casts: the implementation takes plain values and checks, as it builds, the rules that these types prove.
+
+/**
+ * Starts a flow. Chain its steps, then end it with `.output(...)`.
+ *
+ * @example
+ * const greet = flow("greet", { input: { name: Schema.String } })
+ *   .node("say", { reads: ["name"], writes: { text: Schema.String }, run: ({ name }) => ({ text: `Hi ${name}` }) })
+ *   .output("text")
+ */
+export const flow: MakeFlow = makeFlow as unknown as MakeFlow
+
+/**
+ * Makes a node for use in any flow that has its reads. For a step used once, pass `.node` an id and options instead.
+ *
+ * @example
+ * const count = node("count", {
+ *   reads: { text: Schema.String },
+ *   writes: { words: Schema.Number },
+ *   run: ({ text }) => ({ words: text.split(" ").length })
+ * })
+ */
+export const node: MakeNode = makeNode as unknown as MakeNode
+
+export type { Runnable } from "./runnable.ts"
+export type { Builder, FlowOptions } from "./types/builder.ts"
+export type { Schemas } from "./types/fields.ts"
+export type { Flow, Node, SomeNode } from "./types/node.ts"
+export type { NodeOptions, RetryOption } from "./types/options.ts"
+
+// Users need not write these, but the declaration file of a module that exports a node or builder names them.
+export type { ErrorInfo, ItemFailure } from "../graph/error-info.ts"
+export type { Built, Left } from "./types/nested.ts"
+export type { Handles, Needs } from "./types/settings.ts"
+export type { Block, Context, End, Key, Outcome, Place, State } from "./types/state.ts"

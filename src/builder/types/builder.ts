@@ -1,0 +1,140 @@
+// The builder. Each method checks its step against the state so far, and gives a builder with the next state.
+import type * as Say from "../../graph/sentences.ts"
+import type { BranchChange, BranchOptions, BranchProblem } from "./branch.ts"
+import type { Selectable } from "./cases.ts"
+import type { KeysOf, Names, ObjectOf, OptionalNames, Schemas, SchemaUses, UsesOf, Values } from "./fields.ts"
+import type { Capture, Given, Offer } from "./inference.ts"
+import type { LoopChange, LoopOptions, LoopProblem, NamesOf } from "./loop.ts"
+import type { MapChange, MapOptions, MapProblem } from "./map.ts"
+import type { Built, Left } from "./nested.ts"
+import type { NodeTypes, RunProblem, RunTypes, SomeNode } from "./node.ts"
+import type { RunOptions } from "./options.ts"
+import type { AtEnds, FlowOf, OutputKeys } from "./output.ts"
+import type { ParallelChange, ParallelOptions, ParallelProblem } from "./parallel.ts"
+import type { Checked, Else, IdProblem, Mistake, Who, Within } from "./problem.ts"
+import type { NamedReadProblem, NamedUses, Readable, ReadProblem } from "./reads.ts"
+import type { ConductOf } from "./settings.ts"
+import type { After, Change, Context, End, Entry, Key, Outcome, Place, State } from "./state.ts"
+import type { NodeChange, WriteProblem } from "./writes.ts"
+
+/** A flow, arm or body under construction. It is immutable: each method gives a new builder. */
+export interface Builder<in out S extends State> extends Built<S> {
+  /** Adds a reusable node, or a flow as a subflow. */
+  node<N extends SomeNode>(
+    node: Checked<N, StepProblem<S, N["id"], PlacedProblem<S, Who<"Node", N["id"]>, N["~node"]>>>
+  ): Next<S, N["id"], NodeChange<S["context"], ConductOf<N["~node"]>>>
+
+  /** Adds a node that is used only here. It reads keys by name, and `"key?"` for one that may be absent. */
+  node<Id extends string, Options, Read extends Readable<S["context"]> = never, Writes extends Schemas = {}>(
+    id: Checked<
+      Id,
+      StepProblem<S, Id, InlineProblem<S, Who<"Node", Id>, Read, Inline<S, Read, Writes, Options>, Options>>
+    >,
+    options: { readonly reads?: ReadonlyArray<Read>; readonly writes?: Writes } & NoInfer<
+      RunOptions<ObjectOf<NamedUses<S["context"], Read>>, Values<Writes>>
+    > &
+      Capture<Options>
+  ): Next<S, Id, NodeChange<S["context"], ConductOf<Inline<S, Read, Writes, Options>>>>
+
+  /** Runs exactly one arm, picked by the value of a key (`on`) or by a function (`choose`). */
+  branch<
+    Id extends string,
+    Options,
+    Arms extends string | number = never,
+    On extends Selectable<S["context"]> = never,
+    Read extends Readable<S["context"]> = never
+  >(
+    id: Checked<Id, StepProblem<S, Id, BranchProblem<S["context"], Who<"Branch", Id>, On, Read, Options>>>,
+    options: BranchOptions<S, Id, On, Read, Arms> & Capture<Options>
+  ): Next<S, Id, BranchChange<S, Options>>
+
+  /** Runs every arm at once, and joins what they write. */
+  parallel<Id extends string, Options>(
+    id: Checked<Id, StepProblem<S, Id, ParallelProblem<S["context"], Who<"Parallel", Id>, Options>>>,
+    options: NoInfer<ParallelOptions<S, Id>> & Capture<Options>
+  ): Next<S, Id, ParallelChange<S, Options>>
+
+  /** Runs the body for each item of an array. */
+  map<Id extends string, Options, Over extends Offer<S["context"]["known"]>, As extends string>(
+    id: Checked<Id, StepProblem<S, Id, MapProblem<S["context"], Who<"Map", Id>, Over, As, Options>>>,
+    options: MapOptions<S, Id, Over, As> & Capture<Options>
+  ): Next<S, Id, MapChange<S, Over, Options>>
+
+  /** Repeats the body until it writes `true` to the key `until`, at most `max` times. */
+  loop<Id extends string, Options, Named extends PropertyKey, Carry extends Schemas = {}>(
+    id: Checked<Id, StepProblem<S, Id, LoopProblem<S["context"], Who<"Loop", Id>, Carry, Named, Options>>>,
+    options: LoopOptions<S, Id, Carry> & Capture<Options> & NamesOf<Named>
+  ): Next<S, Id, LoopChange<S, Carry, Options>>
+
+  /** Names the flow's output, with `"key?"` for a key that may be absent, and gives the flow. */
+  readonly output: S["place"]["kind"] extends "flow"
+    ? <const Reads extends ReadonlyArray<Readable<S["context"] | AtEnds<S["outcome"]["ends"]>>>>(
+        ...keys: OutputKeys<S, Reads>
+      ) => FlowOf<S, Reads[number]>
+    : Mistake<`${S["place"]["who"]} has no output of its own. Only a flow does.`>
+
+  /** In a branch arm: finishes the flow here. The output must be written by now. */
+  readonly end: Exit<S, () => Left<Ended<S>["state"]>>
+
+  /** In a branch arm: fails the flow here with `Rejected`. */
+  readonly fail: Exit<S, (reason: string) => Left<S>>
+}
+
+type Next<S extends State, Id, C extends Change> = Builder<After<S, Id, C>["state"]>
+
+type StepProblem<S extends State, Id, Problem> = Else<IdProblem<Id, S["block"]["ids"]>, Within<S, Problem>>
+
+type PlacedProblem<S extends State, Who extends string, N extends NodeTypes> = Else<
+  ReadProblem<S["context"], Who, UsesOf<N["reads"], Given<N["settings"], "reads">>>,
+  WriteProblem<S, Who, ConductOf<N>>
+>
+
+type Inline<S extends State, Read, Writes extends Schemas, Options> = RunTypes<
+  ObjectOf<NamedUses<S["context"], Read>>,
+  Values<Writes>,
+  Options
+>
+
+type InlineProblem<S extends State, Who extends string, Read, N extends NodeTypes, Options> = Else<
+  NamedReadProblem<S["context"], Who, Read>,
+  Else<WriteProblem<S, Who, ConductOf<N>>, RunProblem<Who, N, Options>>
+>
+
+type Exit<S extends State, Method> = S["place"]["kind"] extends "arm"
+  ? Method
+  : Mistake<ReturnType<typeof Say.misplacedExit<S["place"]["who"]>>>
+
+interface Ended<S extends State> {
+  readonly state: State<
+    S["context"],
+    S["block"],
+    Outcome<
+      S["outcome"]["error"],
+      S["outcome"]["services"],
+      S["outcome"]["ends"] | End<S["place"]["who"], S["context"]>
+    >,
+    S["place"]
+  >
+}
+
+interface Start<Id, Uses> {
+  readonly state: Entry<
+    Context<KeysOf<Uses>, Names<Uses>, OptionalNames<Uses>, never, never>,
+    Place<"flow", Who<"Flow", Id>, never, Key<Id, ObjectOf<Uses>>>
+  >["state"]
+}
+
+export interface FlowOptions<Input extends Schemas> {
+  /** The keys that the flow starts with. */
+  readonly input?: Input
+  /** 1 by default. */
+  readonly version?: number
+  readonly description?: string
+}
+
+export interface MakeFlow {
+  <Id extends string, Input extends Schemas = {}>(
+    id: Checked<Id, IdProblem<Id>>,
+    options?: FlowOptions<Input>
+  ): Builder<Start<Id, SchemaUses<Input>>["state"]>
+}

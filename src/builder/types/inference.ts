@@ -1,0 +1,24 @@
+// Types that steer the compiler's inference and accept whatever they would accept without it.
+
+/**
+ * `options: Shape & Capture<Options>` infers the exact type of the argument as `Options`, and then checks it
+ * against `Shape` alone, so a misspelt option is still an excess property.
+ *
+ * The compiler checks a call twice, first without its callbacks. `Options` is `unknown` in that first pass and
+ * in a call that it refused, so a rule that needs `Options` must hold for `unknown`.
+ */
+export type Capture<Options> = [never] extends [Options] ? unknown : Options
+
+/** Any string, with a literal keeping its type. */
+export type Name = Lowercase<string> | (string & {})
+
+/** Any string, with `Names` offered as completions. */
+export type Offer<Names> = (Names & string) | (string & {})
+
+/** An option's type, or `never` if it was not given. */
+export type Given<Options, Option> = Option extends keyof Options ? Exclude<Options[Option], undefined> : never
+
+export type ResultOf<Callback> = Callback extends (...input: never) => infer Result ? Result : never
+
+/** Keeps the place where a result is used from steering the call that makes it. */
+export type Settled<Result> = Result extends infer Same ? Same : never

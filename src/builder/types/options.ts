@@ -1,0 +1,71 @@
+// The options that every kind of node takes, as a caller writes them. `settings.ts` says what they do to its type.
+import type * as Duration from "effect/Duration"
+import type * as Schedule from "effect/Schedule"
+import type { StepContext, UndoContext } from "../../graph/graph.ts"
+import type { Name, Offer } from "./inference.ts"
+import type { SomeNode } from "./node.ts"
+import type { KeepLiterals, Returned } from "./result.ts"
+
+/** How a node behaves around its work. Callbacks see the node's own names, whatever it was renamed to. */
+export interface NodeOptions<Input, Writes> {
+  readonly description?: string
+  /** For each attempt: 5 minutes by default, but none for a subflow. It aborts `step.signal`. */
+  readonly timeout?: Duration.Input
+  /** Further attempts after a failure. None by default. */
+  readonly retry?: RetryOption
+  /** A business rule: return a complaint to fail the attempt with `InvalidWrite`. */
+  readonly validate?: (writes: Writes, input: Input) => string | undefined
+  /** Gives the writes once retries are spent. `{ on, use }` limits it to the errors with those tags. */
+  readonly fallback?:
+    | Recovery<Input, Writes>
+    | { readonly on: ReadonlyArray<Offer<RuntimeErrorTag> | Name>; readonly use: Recovery<Input, Writes> }
+  /** Skips the node, so its new keys may be absent. */
+  readonly skipIf?: (input: Input) => boolean
+  /** With `"skip"` the flow goes on after a failure, so the node's new keys may be absent. */
+  readonly onFailure?: "fail" | "skip"
+  /** A new key for the error of a skipped failure. */
+  readonly errorInto?: Name
+  /** Undoes the node when the run fails or is cancelled. `writes` is undefined where the outcome is unknown. */
+  readonly compensate?:
+    | Undo<Input, Writes>
+    | { readonly run: Undo<Input, Writes>; readonly timeout?: Duration.Input; readonly retry?: RetryOption }
+  /** Reuses a success for the same reads. */
+  readonly cache?: { readonly ttl: Duration.Input }
+  /** A circuit breaker shared by name. It opens after 5 failures in a row, for 30 seconds, by default. */
+  readonly breaker?: { readonly name: string; readonly failures?: number; readonly resetAfter?: Duration.Input }
+  /** A cap on concurrency, rate or both, shared by name. */
+  readonly limit?:
+    | { readonly name: string; readonly concurrency: number; readonly rate?: Rate }
+    | { readonly name: string; readonly concurrency?: number; readonly rate: Rate }
+}
+
+/** Without `delay`, pauses double from one second, with jitter. */
+export type RetryOption =
+  | { readonly times: number; readonly delay?: Duration.Input; readonly while?: (error: unknown) => boolean }
+  | Schedule.Schedule<unknown, unknown, unknown>
+
+interface Rate {
+  readonly count: number
+  readonly per: Duration.Input
+}
+
+type Recovery<Input, Writes> =
+  | ((input: Input, error: unknown, step: StepContext) => Returned<Writes> | KeepLiterals<Writes>)
+  | SomeNode
+
+type Undo<Input, Writes> = (input: Input, writes: Writes | undefined, step: UndoContext) => unknown
+
+export type RuntimeErrorTag =
+  | "InvalidRead"
+  | "InvalidWrite"
+  | "NodeFailed"
+  | "NodeTimeout"
+  | "BreakerOpen"
+  | "LoopLimit"
+  | "Rejected"
+
+/** The options of a node whose work is a function. */
+export interface RunOptions<Input, Writes> extends NodeOptions<Input, Writes> {
+  /** Returns the writes: plainly, as a promise, or as an Effect, whose errors and services become the flow's. */
+  readonly run: (input: Input, step: StepContext) => Returned<Writes> | KeepLiterals<Writes>
+}

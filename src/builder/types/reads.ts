@@ -1,0 +1,43 @@
+// A read needs a writer upstream, of a type that fits, on every path. With `a: string` certain and `b` not:
+// reading `c` is a missing key, `a` as a number a mistyped key, and `b` without `?` an absent key.
+import type * as Say from "../../graph/sentences.ts"
+import type { Use } from "./fields.ts"
+import type { Offer } from "./inference.ts"
+import type { Context, Current } from "./state.ts"
+
+/** For reads with schemas. An optional one needs no writer. */
+export type ReadProblem<C extends Context, Who extends string, Read> = Read extends Use
+  ? Read["name"] extends C["known"]
+    ? [Current<C, Read["name"]>] extends [Read["value"] | (Read["optional"] extends true ? undefined : never)]
+      ? Read extends Use<C["maybe"], unknown, false>
+        ? ReturnType<typeof Say.absentKey<Who, Read["name"] & string>>
+        : never
+      : ReturnType<typeof Say.mistypedKey<Who, Read["name"]>>
+    : Read["optional"] extends true
+      ? never
+      : ReturnType<typeof Say.missingKey<Who, Read["name"]>>
+  : never
+
+/** For reads by name, `"key"` or `"key?"`. */
+export type NamedReadProblem<C extends Context, Who extends string, Read> = Read extends `${infer Name}?`
+  ? Name extends C["known"]
+    ? never
+    : ReturnType<typeof Say.missingKey<Who, Name>>
+  : Read extends C["known"]
+    ? Read extends C["maybe"]
+      ? ReturnType<typeof Say.absentKey<Who, Read & string>>
+      : never
+    : ReturnType<typeof Say.missingKey<Who, Read & string>>
+
+export type NamedUses<C extends Context, Read> = Read extends `${infer Name}?`
+  ? Current<C, Name> extends infer Value
+    ? Use<Name, Value, true>
+    : never
+  : Current<C, Read> extends infer Value
+    ? Use<Read, Value, false>
+    : never
+
+export type Bare<Read> = Read extends `${infer Name}?` ? Name : Read
+
+/** The completions for a read by name. */
+export type Readable<C extends Context> = Offer<C["known"] | `${C["maybe"] & string}?`>

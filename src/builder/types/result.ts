@@ -1,0 +1,57 @@
+// What `run` or a fallback gives back: its writes plainly, as a promise, or as an Effect. For
+// `Effect<{ n: number }, Oops, Db>` the produced value is `{ n: number }`, the error `Oops` and the service `Db`.
+import type * as Effect from "effect/Effect"
+import type { Use, UsesOf } from "./fields.ts"
+
+/** The writes, however they are delivered. A node that need write nothing may return nothing. */
+export type Returned<Writes> = Delivered<Lenient<Writes> | ({} extends Writes ? {} | null | void : never)>
+
+type Delivered<Value> = Value | PromiseLike<Value> | Effect.Effect<Value, unknown, unknown>
+
+type Lenient<Writes> = { [Name in keyof Writes]: Writes[Name] | ({} extends Pick<Writes, Name> ? undefined : never) }
+
+/**
+ * A callback without parameters is typed before the `writes` beside it, and would widen `{ kind: "news" }` to
+ * `{ kind: string }`. While `Pending` is being inferred, this type asks for literals at any depth; after that
+ * it is `never`.
+ */
+export type KeepLiterals<Pending> = [Pending] extends [never] ? Delivered<Literals<Pending>> : never
+
+interface Literals<Pending> {
+  readonly [name: string]: Literal<Pending>
+}
+
+type Literal<Pending> = [Pending] extends [never]
+  ? string | number | bigint | boolean | Literals<Pending> | [] | Array<Literal<Pending>>
+  : never
+
+export type Produced<Result> = Result extends Effect.Effect<infer Value, unknown, unknown> ? Value : Awaited<Result>
+
+export type ErrorOf<Result> = 0 extends 1 & Result ? never : Effect.Error<Result>
+
+export type ServicesOf<Result> = 0 extends 1 & Result ? never : Effect.Services<Result>
+
+/** The required writes that some result lacks. */
+export type Unreturned<Writes, Result> = 0 extends 1 & Produced<Result>
+  ? never
+  : Lacking<UsesOf<Writes>, Produced<Result>>
+
+type Lacking<Write, Value> =
+  Write extends Use<string, unknown, false>
+    ? Value extends { readonly [_ in Write["name"]]: unknown }
+      ? never
+      : Write["name"]
+    : never
+
+/** The writes that some result gives another type. */
+export type Misreturned<Writes, Result> = 0 extends 1 & Produced<Result>
+  ? never
+  : Unfitting<Lenient<Writes>, Produced<Result>>
+
+type Unfitting<Writes, Value, Name = keyof Writes> = Value extends unknown
+  ? Name extends keyof Value & keyof Writes
+    ? [Value[Name]] extends [Writes[Name]]
+      ? never
+      : Name
+    : never
+  : never
