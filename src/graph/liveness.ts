@@ -1,0 +1,94 @@
+import type { Block, FlowGraph, Step } from "./graph.ts"
+import { blocksOf } from "./traverse.ts"
+
+/** A block, with what the interpreter needs to keep only the keys that something still reads. */
+export interface LiveBlock {
+  readonly steps: ReadonlyArray<LiveStep>
+  /** Every key read in it, at any depth. */
+  readonly reads: ReadonlyArray<string>
+  /** Every key that it may write to its own context. */
+  readonly writes: ReadonlyArray<string>
+}
+
+export interface LiveStep<S extends Step = Step> {
+  readonly step: S
+  /** In the order of `blocksOf`. */
+  readonly blocks: ReadonlyArray<LiveBlock>
+  /** Keys that nothing reads after this step. */
+  readonly release: ReadonlyArray<string>
+  /** For a loop, the keys that start each round absent. */
+  readonly resets: ReadonlyArray<string>
+}
+
+const ownReads = (step: Step, output: ReadonlyArray<string>): ReadonlyArray<string> => {
+  switch (step.kind) {
+    case "node":
+      return step.reads.map((read) => read.key)
+    case "branch":
+      return step.selector.kind === "choose" ? step.selector.reads.map((read) => read.key) : [step.selector.key]
+    case "map":
+      return [step.over, ...step.collect.map((each) => each.from)]
+    case "loop":
+      return [step.until]
+    case "end":
+      return output
+    case "parallel":
+    case "fail":
+      return []
+  }
+}
+
+const keysRead = (step: Step, output: ReadonlyArray<string>): ReadonlyArray<string> => [
+  ...ownReads(step, output),
+  ...blocksOf(step).flatMap((block) => block.flatMap((inner) => keysRead(inner, output)))
+]
+
+const keysWritten = (step: Step): ReadonlyArray<string> => {
+  if (step.kind === "node") return [...step.writes.map((write) => write.key), ...present(step.policy.errorInto)]
+  if (step.kind === "map") return [...step.collect.map((each) => each.into), ...present(step.failuresInto)]
+  return blocksOf(step).flatMap((block) => block.flatMap(keysWritten))
+}
+
+const present = (key: string | undefined): ReadonlyArray<string> => (key === undefined ? [] : [key])
+
+const analyse = (
+  block: Block,
+  before: Iterable<string>,
+  after: Iterable<string>,
+  output: ReadonlyArray<string>
+): LiveBlock => {
+  const facts = block.map((step) => ({ step, reads: keysRead(step, output), writes: keysWritten(step) }))
+  const lastRead = new Map<string, number>()
+  facts.forEach(({ reads }, index) => reads.forEach((key) => lastRead.set(key, index)))
+  const reads = [...lastRead.keys()]
+  for (const key of after) lastRead.set(key, Infinity)
+
+  const known = new Set(before)
+  const steps = facts.map((fact, index): LiveStep => {
+    const { step } = fact
+    const readLater = (key: string): boolean => (lastRead.get(key) ?? -1) > index
+    const touched = [...new Set([...fact.reads, ...fact.writes])]
+    const carried = step.kind === "loop" ? step.carry.map((field) => field.name) : []
+    const resets = step.kind === "loop" ? fact.writes.filter((key) => !known.has(key) && !carried.includes(key)) : []
+    const blocks = blocksOf(step).map((inner) => {
+      if (step.kind === "map") return analyse(inner, [...known, step.as], ownReads(step, output), output)
+      const nextRound = step.kind === "loop" ? [step.until, ...fact.reads.filter((key) => !resets.includes(key))] : []
+      return analyse(inner, [...known, ...carried], [...touched.filter(readLater), ...nextRound], output)
+    })
+    for (const key of fact.writes) known.add(key)
+    return { step, blocks, resets, release: touched.filter((key) => !readLater(key)) }
+  })
+  return { steps, reads, writes: [...new Set(facts.flatMap((fact) => fact.writes))] }
+}
+
+const analysed = new WeakMap<FlowGraph, LiveBlock>()
+
+/** A flow's steps with their liveness, worked out once for each flow. */
+export const livenessOf = (flow: FlowGraph): LiveBlock => {
+  let live = analysed.get(flow)
+  if (live === undefined) {
+    const [input, output] = [flow.input.map((field) => field.name), flow.output.map((field) => field.name)]
+    analysed.set(flow, (live = analyse(flow.steps, input, output, output)))
+  }
+  return live
+}

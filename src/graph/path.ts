@@ -1,0 +1,8 @@
+/** An arm's part of a path. Its name may be any text, so what an id could not hold is escaped. */
+export const armSegment = (name: string): string =>
+  name.replace(/[^\p{L}\p{M}\p{N}_.-]/gu, (character) =>
+    Array.from(Buffer.from(character), (byte) => `%${byte.toString(16).padStart(2, "0").toUpperCase()}`).join("")
+  ) || "%"
+
+/** `visit[3]/fetch` becomes `visit/fetch`: the place in the flow, whichever item or round it was. */
+export const withoutIndices = (path: string): string => path.replace(/\[\d+\]/g, "")

@@ -1,0 +1,77 @@
+import * as Data from "effect/Data"
+import type { ErrorInfo } from "../graph/error-info.ts"
+
+interface Placed {
+  /** The path of the step where it happened. Empty for the run itself. */
+  readonly path: string
+  readonly message: string
+}
+
+/** The input does not fit the flow's schemas. No node has run. */
+export class InvalidInput extends Data.TaggedError("InvalidInput")<Placed & { readonly field: string }> {}
+
+/** A value does not meet the refinements of the node that reads it. */
+export class InvalidRead extends Data.TaggedError("InvalidRead")<Placed & { readonly key: string }> {
+  readonly permanent: boolean = true
+}
+
+/** A node's result does not fit its schemas, cannot be kept exactly, or drew a `complaint` from `validate`. */
+export class InvalidWrite extends Data.TaggedError("InvalidWrite")<
+  Placed & { readonly key?: string; readonly complaint?: string; readonly permanent?: boolean }
+> {}
+
+/** User code threw or rejected; `cause` is what it threw. */
+export class NodeFailed extends Data.TaggedError("NodeFailed")<Placed & { readonly cause: unknown }> {}
+
+/** An attempt took longer than its `timeout`, given here in milliseconds. */
+export class NodeTimeout extends Data.TaggedError("NodeTimeout")<Placed & { readonly timeout: number }> {}
+
+/** The node was not tried, because its circuit breaker is open. */
+export class BreakerOpen extends Data.TaggedError("BreakerOpen")<Placed & { readonly breaker: string }> {}
+
+/** A loop with `onLimit: "fail"` used all its rounds. */
+export class LoopLimit extends Data.TaggedError("LoopLimit")<Placed & { readonly max: number }> {
+  readonly permanent: boolean = true
+}
+
+/** The flow itself said no, as with `arm.fail(reason)`. */
+export class Rejected extends Data.TaggedError("Rejected")<Placed & { readonly reason: string }> {
+  readonly permanent: boolean = true
+}
+
+/** The run was cancelled; `cause` is the signal's reason. */
+export class Cancelled extends Data.TaggedError("Cancelled")<Placed & { readonly cause?: unknown }> {
+  readonly permanent: boolean = true
+}
+
+/** Some steps could not be undone. `cause` is the error that began the rollback. */
+export class RollbackFailed extends Data.TaggedError("RollbackFailed")<
+  Placed & {
+    readonly cause: unknown
+    readonly notUndone: ReadonlyArray<{ readonly path: string; readonly error: ErrorInfo }>
+  }
+> {
+  readonly permanent: boolean = true
+}
+
+/** The errors that keyflow adds to a flow's own. */
+export type FlowError =
+  | InvalidInput
+  | InvalidRead
+  | InvalidWrite
+  | NodeFailed
+  | NodeTimeout
+  | BreakerOpen
+  | LoopLimit
+  | Rejected
+  | Cancelled
+  | RollbackFailed
+
+/**
+ * Marks an error as one that no retry can mend. Any error with `permanent: true` counts.
+ *
+ * @example
+ * if (response.status === 404) throw permanent(new Error("No such order"))
+ */
+export const permanent = <E extends object>(error: E): E & { readonly permanent: true } =>
+  Object.assign(error, { permanent: true as const })

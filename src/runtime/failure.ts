@@ -1,0 +1,92 @@
+import { inspect } from "node:util"
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import type { ErrorInfo } from "../graph/error-info.ts"
+import * as Errors from "./errors.ts"
+import type { Reported } from "./events.ts"
+
+/** The interpreter's error channel. A user's error passes through unchanged, so its path travels beside it. */
+export class Failure {
+  readonly path: string
+  readonly error: unknown
+
+  constructor(path: string, error: unknown) {
+    this.path = path
+    this.error = error
+  }
+}
+
+export const failureOf = (error: Errors.FlowError): Failure => new Failure(error.path, error)
+
+const textOf = (error: unknown, property: string): string | undefined => {
+  const value = Predicate.hasProperty(error, property) ? error[property] : undefined
+  return typeof value === "string" && value !== "" ? value : undefined
+}
+
+const tagOf = (error: unknown): string => textOf(error, "_tag") ?? textOf(error, "name") ?? "Error"
+
+const messageOf = (error: unknown): string => {
+  if (typeof error === "string") return error
+  return textOf(error, "message") ?? textOf(error, "_tag") ?? textOf(error, "name") ?? inspect(error)
+}
+
+/** Any error as plain data. `path` is used if the error has none of keyflow's. */
+export const describeError = (error: unknown, path = ""): ErrorInfo => ({
+  _tag: tagOf(error),
+  message: messageOf(error),
+  path: isFlowError(error) ? error.path : path
+})
+
+const flowErrors = Object.values(Errors).filter((value) => value.prototype instanceof Error)
+
+export const isFlowError = (error: unknown): error is Errors.FlowError =>
+  flowErrors.some((kind) => error instanceof kind)
+
+/** What user code threw, as a failure. `where` names the callback, when it was not the node's `run`. */
+export const thrown = (path: string, cause: unknown, where?: string): Failure =>
+  failureOf(
+    new Errors.NodeFailed({
+      path,
+      cause,
+      message: `"${path}" failed${where === undefined ? "" : ` in ${where}`}: ${messageOf(cause)}`
+    })
+  )
+
+// Words that come from user code may quote values, so a summary leaves them out.
+const summaryOf = ({ path, error }: Failure): string => {
+  if (!isFlowError(error)) return `"${path}" failed with ${tagOf(error)}.`
+  if (error._tag === "NodeFailed") return `"${path}" threw ${tagOf(error.cause)}.`
+  if (error._tag === "InvalidWrite" && error.complaint !== undefined) return `"${path}" did not pass validate.`
+  if (error._tag === "InvalidWrite") return `"${path}" gave an invalid ${error.key ? `"${error.key}"` : "result"}.`
+  if (error._tag === "InvalidRead") return `"${path}" cannot read "${error.key}".`
+  if (error._tag === "InvalidInput") return `The input "${error.field}" is invalid.`
+  if (error._tag === "RollbackFailed") return `Not undone: ${error.notUndone.map((each) => each.path).join(", ")}.`
+  return error.message
+}
+
+export const report = (failure: Failure): Reported => ({
+  error: describeError(failure.error, failure.path),
+  summary: summaryOf(failure)
+})
+
+export const isPermanent = (error: unknown): boolean =>
+  error instanceof Errors.NodeFailed
+    ? isPermanent(error.cause)
+    : Predicate.hasProperty(error, "permanent") && error.permanent === true
+
+/** Whether a fallback or a skip may apply. Going on past a failed undoing would hide it. */
+export const isRecoverable = (error: unknown): boolean => !(error instanceof Errors.RollbackFailed)
+
+/** A thrown error answers to `NodeFailed` and to its own tag or name. */
+export const hasTag = (error: unknown, tags: ReadonlyArray<string>): boolean =>
+  tags.includes(tagOf(error)) || (error instanceof Errors.NodeFailed && hasTag(error.cause, tags))
+
+/** Lifts code that throws a `Failure`. Anything else that it throws is a fault in keyflow. */
+export const catching = <A>(compute: () => A): Effect.Effect<A, Failure> =>
+  Effect.suspend(() => {
+    try {
+      return Effect.succeed(compute())
+    } catch (error) {
+      return error instanceof Failure ? Effect.fail(error) : Effect.die(error)
+    }
+  })

@@ -1,0 +1,47 @@
+import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import type { Texts } from "../values/fields.ts"
+
+/** Where cached writes live. Neither call fails: a cache that cannot answer has missed. */
+export interface NodeCache {
+  readonly get: (key: string) => Effect.Effect<Texts | undefined>
+  readonly set: (key: string, writes: Texts, expiresAt: number) => Effect.Effect<void>
+}
+
+const capacity = 64 * 1024 * 1024
+const entryOverhead = 256
+
+/** Holds about 64 MB, and lets go of what was used longest ago. */
+export const memoryCache = (): NodeCache => {
+  const entries = new Map<string, { readonly writes: Texts; readonly expiresAt: number; readonly size: number }>()
+  let total = 0
+  const remove = (key: string): void => {
+    total -= entries.get(key)?.size ?? 0
+    entries.delete(key)
+  }
+  const keep = (key: string, writes: Texts, expiresAt: number): void => {
+    remove(key)
+    const size = Object.values(writes).reduce((sum, text) => sum + text.length, entryOverhead)
+    entries.set(key, { writes, expiresAt, size })
+    total += size
+    for (const oldest of entries.keys()) {
+      if (total <= capacity) break
+      remove(oldest)
+    }
+  }
+  return {
+    get: (key) =>
+      Effect.map(Clock.currentTimeMillis, (now) => {
+        const entry = entries.get(key)
+        if (entry === undefined || entry.expiresAt <= now) return undefined
+        keep(key, entry.writes, entry.expiresAt)
+        return entry.writes
+      }),
+    set: (key, writes, expiresAt) => Effect.sync(() => keep(key, writes, expiresAt))
+  }
+}
+
+export const NodeCache: Context.Reference<NodeCache> = Context.Reference("keyflow/NodeCache", {
+  defaultValue: memoryCache
+})

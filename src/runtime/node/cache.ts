@@ -1,0 +1,60 @@
+import { hash } from "node:crypto"
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import * as Schema from "effect/Schema"
+import type { NodeStep } from "../../graph/graph.ts"
+import { withoutIndices } from "../../graph/path.ts"
+import type { Failure } from "../failure.ts"
+import type { Call, NodeResult } from "../frame.ts"
+import { memoize } from "../memoize.ts"
+import { type Cells, readAll } from "../values/cell.ts"
+import { fromTexts, type Texts, toCells, toTexts } from "../values/fields.ts"
+import { NodeCache } from "./cache-store.ts"
+import { acceptWrites, complete } from "./writes.ts"
+
+const shapeOf = memoize((step: NodeStep) =>
+  JSON.stringify(
+    [
+      step.work.kind === "flow" ? [step.work.flow.id, step.work.flow.version] : [],
+      step.writes.map(({ name, optional, schema }) => [
+        name,
+        optional,
+        Schema.toRepresentation(Schema.make(schema.ast))
+      ])
+    ],
+    (_key, value: unknown) => (typeof value === "bigint" ? `${value}n` : value)
+  )
+)
+
+const keyOf = ({ step, frame, path, reads }: Call): string =>
+  hash("sha256", JSON.stringify([frame.flows, withoutIndices(path), shapeOf(step), toTexts(reads)]))
+
+// An entry that today's schemas or `validate` would refuse is a miss.
+const revive = (call: Call, texts: Texts): Cells | undefined =>
+  Result.getOrUndefined(Result.try(() => acceptWrites(call, readAll(fromTexts(call.step.writes, texts)))))
+
+// A subflow's cells have their writers' encodings; a hit is decoded with the subflow's own schemas.
+const textsOf = ({ step }: Call, writes: Cells): Texts | undefined =>
+  Result.getOrUndefined(Result.try(() => toTexts(toCells(step.writes, readAll(writes), Infinity))))
+
+/** Answers from the cache, or runs `work` and keeps its writes unless it leaned on a fallback or a skip. */
+export const withCache = Effect.fnUntraced(function* (
+  call: Call,
+  ttl: number,
+  work: (onRecovery: () => void) => Effect.Effect<NodeResult, Failure>
+): Effect.fn.Return<NodeResult, Failure> {
+  const cache = yield* NodeCache
+  const key = keyOf(call)
+  const kept = yield* cache.get(key)
+  const hit = kept && revive(call, kept)
+  if (hit !== undefined) return complete(call, { writes: hit, via: "cache" }, true)
+
+  let recovered = false
+  const result = yield* work(() => {
+    recovered = true
+    call.frame.onRecovery?.()
+  })
+  const texts = recovered || result.writes === undefined ? undefined : textsOf(call, result.writes)
+  if (texts !== undefined) yield* cache.set(key, texts, call.frame.run.clock.currentTimeMillisUnsafe() + ttl)
+  return result
+})

@@ -1,0 +1,134 @@
+import * as Cause from "effect/Cause"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Fiber from "effect/Fiber"
+import * as Predicate from "effect/Predicate"
+import * as Result from "effect/Result"
+import type { StepContext, Values } from "../../graph/graph.ts"
+import type { Deadline } from "../deadlines.ts"
+import { NodeTimeout } from "../errors.ts"
+import { Failure, failureOf, thrown } from "../failure.ts"
+import type { Call } from "../frame.ts"
+import { type Attempt, stepContext } from "./step-context.ts"
+
+const defaultTimeout = 5 * 60_000
+
+/** How long a cancelled node with `compensate` has to stop, so that its undoing does not overtake it. */
+const cancelGrace = 2000
+
+export const timedOut = (path: string, timeout: number): NodeTimeout =>
+  new NodeTimeout({ path, timeout, message: `"${path}" timed out after ${Duration.format(Duration.millis(timeout))}.` })
+
+type Outcome = Effect.Effect<unknown, Failure>
+
+/** One call of a user's function, whether it answers plainly, with a promise or with an Effect. */
+class Invocation implements Attempt, Deadline {
+  at: number
+  over = false
+  readonly #call: Call
+  readonly #timeout: number
+  readonly #resume: (outcome: Outcome) => void
+  #controller: AbortController | undefined
+  #fiber: Fiber.Fiber<unknown, unknown> | undefined
+
+  constructor(call: Call, now: number, resume: (outcome: Outcome) => void) {
+    this.#call = call
+    this.#timeout = call.step.policy.timeout ?? defaultTimeout
+    this.#resume = resume
+    this.at = now + this.#timeout
+  }
+
+  get signal(): AbortSignal {
+    return this.#abortable.signal
+  }
+
+  get #abortable(): AbortController {
+    return (this.#controller ??= new AbortController())
+  }
+
+  follow(returned: unknown, parent: Fiber.Fiber<unknown, unknown>): void {
+    const { frame, path, step } = this.#call
+    if (Effect.isEffect(returned)) {
+      // The flow's type has made its caller provide what this Effect needs.
+      const effect = Effect.annotateLogs(returned as Outcome, { "keyflow.run.id": frame.run.id, "keyflow.path": path })
+      this.#fiber = Effect.runForkWith(parent.context)(effect)
+      this.#fiber.addObserver((exit) => this.settle(outcomeOf(exit, path)))
+    } else if (Predicate.isPromiseLike(returned)) {
+      returned.then(
+        (value) =>
+          Effect.isEffect(value) && !this.over ? this.follow(value, parent) : this.settle(Effect.succeed(value)),
+        (cause) => this.settle(Effect.fail(thrown(path, cause)))
+      )
+    } else {
+      this.settle(Effect.succeed(returned))
+    }
+    if (this.over) return
+    frame.run.deadlines.watch(this)
+    if (step.policy.compensate !== undefined) frame.run.shielded.add(this)
+  }
+
+  settle(outcome: Outcome): void {
+    if (this.over) return
+    // Code that blocks the event loop outlasts its timer, and its result is just as late.
+    if (this.#call.frame.run.deadlines.now() > this.at) return this.expire()
+    this.#finish()
+    this.#resume(outcome)
+  }
+
+  expire(): void {
+    const error = timedOut(this.#call.path, this.#timeout)
+    this.#resume(Effect.andThen(this.stop(error), Effect.fail(failureOf(error))))
+  }
+
+  /** Ends the attempt now. The Effect that it gives waits for the finalizers of the user's own Effect. */
+  stop(reason?: unknown): Effect.Effect<void> {
+    this.#finish()
+    this.#abortable.abort(reason)
+    this.#fiber?.interruptUnsafe()
+    return this.#fiber === undefined ? Effect.void : Effect.uninterruptible(Fiber.interrupt(this.#fiber))
+  }
+
+  cancel(): void {
+    const { deadlines } = this.#call.frame.run
+    this.at = Math.min(this.at, deadlines.now() + cancelGrace)
+    deadlines.watch(this)
+    this.#abortable.abort()
+    this.#fiber?.interruptUnsafe()
+  }
+
+  #finish(): void {
+    const { run } = this.#call.frame
+    this.over = true
+    run.deadlines.release(this)
+    if (run.shielded.size > 0) run.shielded.delete(this)
+  }
+}
+
+const outcomeOf = (exit: Exit.Exit<unknown, unknown>, path: string): Outcome => {
+  if (Exit.isSuccess(exit)) return Effect.succeed(exit.value)
+  const error = Cause.findError(exit.cause)
+  return Effect.fail(
+    Result.isSuccess(error) ? new Failure(path, error.success) : thrown(path, Cause.squash(exit.cause))
+  )
+}
+
+/** Calls a user's function under the node's timeout, and gives what it returned. */
+export const invoke = (
+  call: Call,
+  attempt: number,
+  work: (input: Values, step: StepContext) => unknown,
+  input: Values
+): Outcome =>
+  Effect.withFiber((fiber) =>
+    Effect.callback<unknown, Failure>((resume) => {
+      const { run } = call.frame
+      const invocation = new Invocation(call, run.deadlines.now(), resume)
+      try {
+        invocation.follow(work(input, stepContext(run, call.path, attempt, invocation)), fiber)
+      } catch (cause) {
+        invocation.settle(Effect.fail(thrown(call.path, cause)))
+      }
+      return Effect.suspend(() => invocation.stop())
+    })
+  )

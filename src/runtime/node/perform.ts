@@ -1,0 +1,66 @@
+import * as Effect from "effect/Effect"
+import type * as Tracer from "effect/Tracer"
+import { type Failure, thrown } from "../failure.ts"
+import type { Call, NodeResult } from "../frame.ts"
+import type { StepRecord } from "../journal.ts"
+import { type Ending, observe } from "../observe.ts"
+import { canUndo } from "../rollback.ts"
+import { attempts } from "./attempts.ts"
+import { withCache } from "./cache.ts"
+import { byKey } from "./keys.ts"
+import { lenientInput } from "./reads.ts"
+import { recallNode } from "./recall.ts"
+import { recover, recoverBy, skip } from "./recover.ts"
+
+type Performed = Effect.Effect<NodeResult, Failure>
+
+const skipsItself = (call: Call): boolean => {
+  const answer: unknown = call.step.policy.skipIf?.(lenientInput(call))
+  // A promise is truthy, and would skip the node every time.
+  if (answer instanceof Promise) throw new TypeError("It must return a boolean, not a promise.")
+  return Boolean(answer)
+}
+
+const work = (call: Call, known: StepRecord | undefined, span: Tracer.Span | undefined): Performed => {
+  const { frame, step } = call
+  const { skipIf, cache } = step.policy
+  if (skipIf !== undefined && known === undefined) {
+    try {
+      if (skipsItself(call)) return Effect.succeed(skip(call, undefined))
+    } catch (cause) {
+      return Effect.fail(thrown(call.path, cause, "skipIf"))
+    }
+  }
+  if (cache === undefined) return attempts(call, frame, span)
+  return withCache(call, cache.ttl, (onRecovery) => attempts(call, { ...frame, onRecovery }, span))
+}
+
+const withRecovery = (call: Call, known: StepRecord | undefined, span: Tracer.Span | undefined): Performed => {
+  const { step, frame } = call
+  const recovering = known?.recovering
+  // A retry from outside gives the node itself another chance, unless some of it has been undone.
+  if (recovering !== undefined && (recovering.seq > frame.since || canUndo(step))) {
+    return recoverBy(call, recovering.by, recovering.failure)
+  }
+  const tried = work(call, known, span)
+  const { fallback, onFailure = "fail" } = step.policy
+  return fallback === undefined && onFailure === "fail"
+    ? tried
+    : Effect.catch(tried, (failure) => recover(call, failure))
+}
+
+const endingOf = ({ result, step }: Call): Ending | undefined => {
+  if (result === undefined) return undefined
+  if (result.writes === undefined) return { skipped: true, failure: result.failure }
+  return { ...result, writes: byKey(step.writes, result.writes) }
+}
+
+/** Takes one node to its result, with every option applied. A node that has ended never runs again. */
+export const perform = (call: Call): Performed => {
+  const { frame, path, kind, step } = call
+  const known = frame.journal?.recordOf(path)
+  if (frame.recall !== undefined || known?.end !== undefined) return recallNode(call, known)
+  if (!frame.run.watched) return withRecovery(call, known, undefined)
+  const reads = byKey(step.reads, call.reads)
+  return observe({ frame, path, kind, reads, ending: () => endingOf(call) }, (span) => withRecovery(call, known, span))
+}

@@ -1,0 +1,54 @@
+import * as Effect from "effect/Effect"
+import type * as Layer from "effect/Layer"
+import type { Runnable } from "../builder/runnable.ts"
+import type { FlowError } from "./errors.ts"
+import { execute } from "./execute.ts"
+import { acceptInput } from "./input.ts"
+import { type RunOptions, RunState } from "./run-state.ts"
+import { readAll } from "./values/cell.ts"
+
+/**
+ * Runs a flow in memory, as an Effect. Interrupting it cancels the run.
+ *
+ * @example
+ * const summary = run(digest, { article }).pipe(Effect.catchTag("NodeTimeout", () => Effect.succeed(undefined)))
+ */
+export const run = <Input, Output, E, R>(
+  flow: Runnable<Input, Output, E, R>,
+  input: NoInfer<Input>,
+  options: RunOptions = {}
+): Effect.Effect<Output, E | FlowError, R> =>
+  Effect.withFiber((fiber) => {
+    const { graph } = flow
+    if (graph === undefined) return Effect.die(new TypeError("Only a flow can be run. End its builder with .output()."))
+    const state = new RunState(graph, options, fiber)
+    return Effect.flatMap(acceptInput(graph.input, input, `The input of "${graph.id}"`, state.maxValueBytes), (cells) =>
+      Effect.matchEffect(execute(state, cells, options.signal), {
+        // The builder's types have proved that these are the output and the errors of this graph.
+        onSuccess: (output) => Effect.succeed(readAll(output) as Output),
+        onFailure: ({ error }) => Effect.fail(error as E | FlowError)
+      })
+    )
+  })
+
+/** `services` is required exactly when the flow needs some. */
+export type PromiseOptions<R> = [R] extends [never]
+  ? [options?: RunOptions & { readonly services?: Layer.Layer<never, unknown> | undefined }]
+  : [options: RunOptions & { readonly services: Layer.Layer<R, unknown> }]
+
+/**
+ * Runs a flow in memory. The promise rejects with the same error that `run` fails with.
+ *
+ * @example
+ * const { summary } = await runPromise(digest, { article }, { signal: AbortSignal.timeout(60_000) })
+ */
+export const runPromise = <Input, Output, E, R>(
+  flow: Runnable<Input, Output, E, R>,
+  input: NoInfer<Input>,
+  ...[options]: PromiseOptions<NoInfer<R>>
+): Promise<Output> => {
+  // `PromiseOptions` has made the caller give a Layer for all of `R`.
+  const running = run(flow, input, options) as Effect.Effect<Output, unknown>
+  const services = options?.services as Layer.Layer<never, unknown> | undefined
+  return Effect.runPromise(services === undefined ? running : Effect.provide(running, services))
+}

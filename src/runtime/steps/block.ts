@@ -1,0 +1,44 @@
+import * as Effect from "effect/Effect"
+import type { LiveBlock, LiveStep } from "../../graph/liveness.ts"
+import { Rejected } from "../errors.ts"
+import { type Failure, failureOf } from "../failure.ts"
+import type { Flowing, Frame, KeyContext } from "../frame.ts"
+import { runBranch } from "./branch.ts"
+import { runLoop } from "./loop.ts"
+import { runMap } from "./map.ts"
+import { runNode } from "./node.ts"
+import { runParallel } from "./parallel.ts"
+
+const runStep = (live: LiveStep, context: KeyContext, frame: Frame): Effect.Effect<Flowing, Failure> => {
+  const { step } = live
+  switch (step.kind) {
+    case "node":
+      return runNode(step, context, frame)
+    case "branch":
+      return runBranch(step, live, context, frame)
+    case "parallel":
+      return runParallel(step, live, context, frame)
+    case "map":
+      return runMap(step, live, context, frame)
+    case "loop":
+      return runLoop(step, live, context, frame)
+    case "end":
+      return Effect.succeed("end")
+    case "fail":
+      return Effect.fail(failureOf(new Rejected({ path: frame.parent, reason: step.reason, message: step.reason })))
+  }
+}
+
+/** Runs steps in order, dropping each key after its last reader. */
+export const runBlock = ({ steps }: LiveBlock, context: KeyContext, frame: Frame): Effect.Effect<Flowing, Failure> => {
+  const from = (index: number): Effect.Effect<Flowing, Failure> => {
+    const live = steps[index]
+    if (live === undefined) return Effect.succeed("next")
+    return Effect.flatMap(runStep(live, context, frame), (flowing) => {
+      if (flowing === "end") return Effect.succeed(flowing)
+      for (const key of live.release) context.delete(key)
+      return from(index + 1)
+    })
+  }
+  return Effect.suspend(() => from(0))
+}
