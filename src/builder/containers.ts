@@ -1,0 +1,87 @@
+import type { Arm, Block, BranchStep, LoopStep, MapStep, ParallelStep, Selector } from "../graph/graph.ts"
+import { unboundedLoop } from "../graph/sentences.ts"
+import { parseFields, parseInlineReads, parseKey } from "./keys.ts"
+import { broken, type Given } from "./options.ts"
+
+/** Calls an arm's or a body's callback, and gives the steps that it chained. A body has no name. */
+export type BuildBlock = (callback: Given, name?: string) => Block
+
+const keyName = (given: Given): string => given.string("the name of a key")
+
+const concurrencyOf = (given: Given): number => given.ifGiven((count) => count.bound()) ?? 5
+
+const armsOf = (given: Given, build: BuildBlock): ReadonlyArray<Arm> =>
+  given
+    .entries("an object of functions, such as { first: (arm) => arm.node(...) }")
+    .map(([name, callback]) => ({ name, steps: build(callback, name) }))
+
+const selectorOf = ({ on, reads, choose }: Readonly<Record<"on" | "reads" | "choose", Given>>): Selector => {
+  const { site } = on
+  if (on.value === undefined && choose.value !== undefined) {
+    return { kind: "choose", reads: parseInlineReads(reads), choose: choose.callback() }
+  }
+  if (on.value === undefined || choose.value !== undefined || reads.value !== undefined) {
+    throw broken(site, `${site.who} needs either "on", or "reads" and "choose".`)
+  }
+  const { key, optional } = parseKey(keyName(on))
+  if (optional) return { kind: "presence", key }
+  const [root = "", ...fields] = key.split(".")
+  return { kind: "value", key: root, fields }
+}
+
+export const parseBranch = (id: string, given: Given, build: BuildBlock): BranchStep => {
+  const options = given.options(["on", "reads", "choose", "arms", "otherwise"])
+  return {
+    kind: "branch",
+    id,
+    selector: selectorOf(options),
+    arms: armsOf(options.arms, build),
+    otherwise: options.otherwise.ifGiven((callback) => build(callback, "otherwise"))
+  }
+}
+
+export const parseParallel = (id: string, given: Given, build: BuildBlock): ParallelStep => {
+  const { arms, partition, concurrency } = given.options(["arms", "partition", "concurrency"])
+  return {
+    kind: "parallel",
+    id,
+    arms: armsOf(arms, build),
+    partition: [...new Set(partition.ifGiven((keys) => keys.strings("a list of keys")))],
+    concurrency: concurrencyOf(concurrency)
+  }
+}
+
+export const parseMap = (id: string, given: Given, build: BuildBlock): MapStep => {
+  const options = given.options(["over", "as", "body", "collect", "concurrency", "onItemFailure", "failuresInto"])
+  const collect = options.collect.ifGiven((keys) => keys.entries('an object such as { titles: "title" }')) ?? []
+  return {
+    kind: "map",
+    id,
+    over: keyName(options.over),
+    as: keyName(options.as),
+    body: build(options.body),
+    collect: collect.map(([into, from]) => {
+      const { key, optional } = parseKey(keyName(from))
+      return { into, from: key, optional }
+    }),
+    concurrency: concurrencyOf(options.concurrency),
+    onItemFailure: options.onItemFailure.ifGiven((choice) => choice.oneOf("fail", "skip")) ?? "fail",
+    failuresInto: options.failuresInto.ifGiven(keyName)
+  }
+}
+
+export const parseLoop = (id: string, given: Given, build: BuildBlock): LoopStep => {
+  const { max, body, until, onLimit, carry } = given.options(["max", "body", "until", "onLimit", "carry"])
+  for (const { value, site, name } of [max, onLimit]) {
+    if (value === undefined) throw broken(site, unboundedLoop(site.who, name))
+  }
+  return {
+    kind: "loop",
+    id,
+    max: max.count(),
+    until: keyName(until),
+    onLimit: onLimit.oneOf("continue", "fail"),
+    carry: parseFields(carry),
+    body: build(body)
+  }
+}

@@ -1,0 +1,32 @@
+import * as Schema from "effect/Schema"
+import type { Field, KeySchema, Read } from "../graph/graph.ts"
+import { fieldOf } from "../graph/optional.ts"
+import type { Given } from "./options.ts"
+
+/** `{ name: schema }`, or none. */
+export const parseFields = (given: Given): ReadonlyArray<Field> => {
+  if (given.value === undefined) return []
+  return given.entries("an object of schemas, such as { text: Schema.String }").map(([name, entry]) => {
+    if (!Schema.isSchema(entry.value)) throw entry.expected("a schema, such as Schema.String")
+    // Whether a schema needs services shows only in its type.
+    return fieldOf(name, entry.value as unknown as KeySchema)
+  })
+}
+
+/** `"key"` or `"key?"`. */
+export const parseKey = (text: string): { readonly key: string; readonly optional: boolean } =>
+  text.endsWith("?") ? { key: text.slice(0, -1), optional: true } : { key: text, optional: false }
+
+/** `["a", "b?"]`, or none. A key named both ways is required. */
+export const parseInlineReads = (given: Given): ReadonlyArray<Read> => {
+  const reads = new Map<string, Read>()
+  for (const text of given.ifGiven((list) => list.strings('a list of keys, such as ["text", "title?"]')) ?? []) {
+    const { key, optional } = parseKey(text)
+    reads.set(key, { name: key, key, schema: undefined, optional: optional && (reads.get(key)?.optional ?? true) })
+  }
+  return [...reads.values()]
+}
+
+/** Fields as reads or writes that are not renamed. */
+export const underOwnNames = (fields: ReadonlyArray<Field>): ReadonlyArray<Field & { readonly key: string }> =>
+  fields.map((field) => ({ ...field, key: field.name }))

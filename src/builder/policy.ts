@@ -1,0 +1,80 @@
+import * as Schedule from "effect/Schedule"
+import type { Breaker, Compensation, Fallback, Limit, Policy, Retry } from "../graph/graph.ts"
+import { stepOf } from "./brand.ts"
+import type { Given } from "./options.ts"
+
+const timeout = (given: Given): number => given.millis({ infinity: true })
+
+const retry = (given: Given): Retry => {
+  // A schedule's input and services show only in its type.
+  if (Schedule.isSchedule(given.value)) return { kind: "schedule", schedule: given.value as Schedule.Schedule<unknown> }
+  const options = given.options(["times", "delay", "while"], "{ times, delay?, while? } or a Schedule")
+  return {
+    kind: "times",
+    times: options.times.bound(0),
+    delay: options.delay.ifGiven((delay) => delay.millis({ zero: true })),
+    while: options.while.ifGiven((test) => test.callback<boolean>())
+  }
+}
+
+const fallback = (given: Given): Fallback => {
+  const use = (handler: Given): Fallback["use"] =>
+    stepOf(handler.value) ?? handler.callback("a function, a node or a flow")
+  if (typeof given.value === "function" || stepOf(given.value)) return { on: undefined, use: use(given) }
+  const options = given.options(["on", "use"], "a function, a node, a flow or { on, use }")
+  const tags = 'a list of error tags, such as ["NodeTimeout"]'
+  const on = options.on.strings(tags)
+  if (on.length === 0) throw options.on.expected(tags)
+  return { on, use: use(options.use) }
+}
+
+const compensate = (given: Given): Compensation => {
+  if (typeof given.value === "function") return { run: given.callback() }
+  const options = given.options(["run", "timeout", "retry"], "a function or { run, timeout?, retry? }")
+  return { run: options.run.callback(), timeout: options.timeout.ifGiven(timeout), retry: options.retry.ifGiven(retry) }
+}
+
+const breaker = (given: Given): Breaker => {
+  const { name, failures, resetAfter } = given.options(["name", "failures", "resetAfter"], "{ name, ... }")
+  return {
+    name: name.string(),
+    failures: failures.ifGiven((count) => count.count()) ?? 5,
+    resetAfter: resetAfter.ifGiven((pause) => pause.millis()) ?? 30_000
+  }
+}
+
+const limit = (given: Given): Limit => {
+  const form = "a name with a concurrency, a rate or both"
+  const { name, concurrency, rate } = given.options(["name", "concurrency", "rate"], form)
+  if (concurrency.value === undefined && rate.value === undefined) throw given.expected(form)
+  return {
+    name: name.string(),
+    concurrency: concurrency.ifGiven((count) => count.count()),
+    rate: rate.ifGiven(() => {
+      const { count, per } = rate.options(["count", "per"], "{ count, per }")
+      return { count: count.count(), per: per.millis() }
+    })
+  }
+}
+
+const parsers: { readonly [Name in keyof Policy]-?: (given: Given) => NonNullable<Policy[Name]> } = {
+  timeout,
+  retry,
+  validate: (given) => given.callback(),
+  fallback,
+  skipIf: (given) => given.callback(),
+  onFailure: (given) => given.oneOf("fail", "skip"),
+  errorInto: (given) => given.string("the name of a key"),
+  compensate,
+  cache: (given) => ({ ttl: given.options(["ttl"], "{ ttl }").ttl.millis({ infinity: true }) }),
+  breaker,
+  limit
+}
+
+/** The options that every kind of node takes. */
+export const policyOptions = Object.keys(parsers) as ReadonlyArray<keyof Policy>
+
+export const parsePolicy = (options: Readonly<Record<keyof Policy, Given>>): Policy =>
+  Object.fromEntries(
+    policyOptions.flatMap((name) => (options[name].value === undefined ? [] : [[name, parsers[name](options[name])]]))
+  )

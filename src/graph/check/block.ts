@@ -1,0 +1,50 @@
+import type { Step } from "../graph.ts"
+import { duplicateId, misplacedExit } from "../sentences.ts"
+import { checkBranch } from "./branch.ts"
+import { checkLoop } from "./loop.ts"
+import { checkMap } from "./map.ts"
+import { checkNode } from "./node.ts"
+import { checkParallel } from "./parallel.ts"
+import { type CheckBlock, checkId, type Place, report } from "./place.ts"
+import type { Scope } from "./scope.ts"
+
+type Named = Extract<Step, { readonly id: string }>
+
+const subjects = { node: "Node", branch: "Branch", parallel: "Parallel", map: "Map", loop: "Loop" } as const
+
+const checkStep = (step: Named, scope: Scope, place: Place): void => {
+  switch (step.kind) {
+    case "node":
+      return checkNode(step, scope, place)
+    case "branch":
+      return checkBranch(step, scope, place, checkBlock)
+    case "parallel":
+      return checkParallel(step, scope, place, checkBlock)
+    case "map":
+      return checkMap(step, scope, place, checkBlock)
+    case "loop":
+      return checkLoop(step, scope, place, checkBlock)
+    default:
+      return step satisfies never
+  }
+}
+
+export const checkBlock: CheckBlock = (block, scope, around, mayLeave = false) => {
+  const ids = new Set<string>()
+  for (const [index, step] of block.entries()) {
+    if (step.kind === "end" || step.kind === "fail") {
+      const last = index === block.length - 1
+      if (!mayLeave || around.isolated) report(around, misplacedExit(around.who))
+      else if (!last) report(around, `${around.who} has a step after it leaves early, which could never run.`)
+      else if (step.kind === "end") around.onEnd(around, scope)
+      if (last) return true
+      continue
+    }
+    const place = { ...around, who: `${subjects[step.kind]} "${step.id}"`, path: [...around.path, step.id] }
+    checkId(place, step.id)
+    if (ids.has(step.id)) report(place, duplicateId(step.id))
+    ids.add(step.id)
+    checkStep(step, scope, place)
+  }
+  return false
+}

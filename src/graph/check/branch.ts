@@ -1,0 +1,100 @@
+import * as AST from "effect/SchemaAST"
+import type { BranchStep } from "../graph.ts"
+import * as say from "../sentences.ts"
+import { type Cases, casesOf, narrowed, pickArm, pickOtherwise, typeAt } from "./cases.ts"
+import { type CheckBlock, inArm, type Place, readKey, report, reportKey } from "./place.ts"
+import { type Key, Scope } from "./scope.ts"
+import { unionOf } from "./union.ts"
+
+/** Tells an arm's scope what it knows of the key. The name is undefined for `otherwise`. */
+type Narrow = (arm: Scope, name: string | undefined) => void
+
+const namesOf = (step: BranchStep): ReadonlySet<string> => new Set(step.arms.map(({ name }) => name))
+
+const checkArms = (step: BranchStep, cases: Cases, on: string, place: Place): void => {
+  const names = namesOf(step)
+  const unmet = cases.literals.filter((name) => !names.has(name))
+  if (step.otherwise === undefined) {
+    if (cases.open) reportKey(place, say.openBranch, on)
+    else for (const name of unmet) report(place, say.missingArm(place.who, name))
+  }
+  for (const name of names) if (!cases.allows(name)) report(place, say.impossibleArm(place.who, name))
+  if (step.otherwise !== undefined && cases.closed && unmet.length === 0) {
+    report(place, say.impossibleArm(place.who, "otherwise"))
+  }
+}
+
+const onValue = (step: BranchStep, name: string, fields: ReadonlyArray<string>, scope: Scope, place: Place): Narrow => {
+  const on = [name, ...fields].join(".")
+  const key = readKey(place, scope, name, false)
+  if (key === undefined) return () => {}
+  const type = typeAt(key.type, fields)
+  const cases = type && casesOf(type)
+  if (cases === undefined) {
+    if (key.certain) reportKey(place, type === undefined ? say.missingKey : say.unbranchableKey, on)
+    return (arm) => arm.assume(name, { ...key, type: AST.any, certain: true })
+  }
+  checkArms(step, cases, on, place)
+  return (arm, value) => {
+    const pick = value === undefined ? pickOtherwise(namesOf(step)) : pickArm(value)
+    arm.assume(name, { ...key, type: narrowed(key.type, fields, pick), certain: true })
+  }
+}
+
+const onPresence = (step: BranchStep, name: string, scope: Scope, place: Place): Narrow => {
+  const key = readKey(place, scope, name, true)
+  if (key === undefined) return () => {}
+  const names = namesOf(step)
+  const refused = key.declared === AST.any
+  const literals = ["present", "absent"]
+  if (key.certain && !refused) report(place, say.impossibleArm(place.who, "absent"))
+  else checkArms(step, { literals, open: false, closed: true, allows: (arm) => literals.includes(arm) }, name, place)
+  return (arm, value) => {
+    const left = value === undefined ? literals.filter((each) => !names.has(each)) : [value]
+    if (left.length !== 1) return
+    arm.assume(name, left[0] === "absent" ? { ...key, fillable: true } : { ...key, certain: true })
+  }
+}
+
+const checkSelector = (step: BranchStep, scope: Scope, place: Place): Narrow => {
+  const { selector } = step
+  if (selector.kind === "value") return onValue(step, selector.key, selector.fields, scope, place)
+  if (selector.kind === "presence") return onPresence(step, selector.key, scope, place)
+  for (const { key, optional } of selector.reads) readKey(place, scope, key, optional)
+  return () => {}
+}
+
+/** A written key after the branch, from what it is at the end of each arm that goes on. */
+const joined = (before: Key | undefined, ends: ReadonlyArray<Key | undefined>, scope: Scope): Key => {
+  const keys = ends.filter((key) => key !== undefined)
+  const declared = before?.declared ?? unionOf(keys.map((key) => key.declared))
+  const refused = keys.some((key) => key.declared === AST.any)
+  return {
+    schema: unionOf(keys.map((key) => key.schema)),
+    declared,
+    type: refused ? AST.any : (before?.declared ?? unionOf(keys.map((key) => key.type))),
+    certain: ends.every((key) => key?.certain),
+    fillable: false,
+    maps: before?.maps ?? scope.maps,
+    freshFor: Math.min(...ends.map((key) => key?.freshFor ?? 0))
+  }
+}
+
+export const checkBranch = (step: BranchStep, scope: Scope, place: Place, checkBlock: CheckBlock): void => {
+  const narrow = checkSelector(step, scope, place)
+  const arms = [...step.arms, ...(step.otherwise === undefined ? [] : [{ name: undefined, steps: step.otherwise }])]
+  const goingOn = arms.flatMap(({ name, steps }) => {
+    const arm = new Scope(scope)
+    narrow(arm, name)
+    return checkBlock(steps, arm, inArm(place, name ?? "otherwise"), true) ? [] : [arm]
+  })
+  for (const name of new Set(goingOn.flatMap((arm) => [...arm.written]))) {
+    const ends = goingOn.map((arm) => arm.get(name))
+    scope.write(name, joined(scope.get(name), ends, scope))
+  }
+  // Where the `absent` arm leaves, the key is certain from here on, though nothing wrote it.
+  if (step.selector.kind !== "presence" || goingOn.length === 0) return
+  const { key: name } = step.selector
+  const key = scope.get(name)
+  if (key && goingOn.every((arm) => arm.get(name)?.certain)) scope.assume(name, { ...key, certain: true })
+}

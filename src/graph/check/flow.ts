@@ -1,0 +1,51 @@
+import * as Schema from "effect/Schema"
+import type { Problem } from "../broken-contract.ts"
+import type { Field, FlowGraph, KeySchema } from "../graph.ts"
+import { endsWithoutKey } from "../sentences.ts"
+import { checkBlock } from "./block.ts"
+import { checkId, checkKeyName, type Place, readKey, reportKey } from "./place.ts"
+import { type Key, Scope } from "./scope.ts"
+import { unionOf } from "./union.ts"
+
+/** A flow whose output is only named. */
+export interface FlowDraft extends Pick<FlowGraph, "id" | "input" | "steps"> {
+  readonly output: ReadonlyArray<{ readonly key: string; readonly optional: boolean }>
+}
+
+export interface Checked {
+  /** In the order of the steps. */
+  readonly problems: ReadonlyArray<Problem>
+  /** To be relied on only when there are no problems. */
+  readonly output: ReadonlyArray<Field>
+}
+
+/** Finds every broken contract of a flow, and its output's schemas. Subflows are taken as already checked. */
+export const checkFlow = ({ id, input, steps, output }: FlowDraft): Checked => {
+  const ends: Array<{ readonly place: Place; readonly keys: ReadonlyArray<Key | undefined> }> = []
+  const top: Place = {
+    who: `Flow "${id}"`,
+    path: [],
+    isolated: false,
+    problems: [],
+    onEnd: (place, there) => ends.push({ place, keys: output.map(({ key }) => there.get(key)) })
+  }
+  const scope = new Scope()
+  checkId(top, id)
+  for (const { name, schema, optional } of input) {
+    checkKeyName(top, name)
+    scope.write(name, scope.newKey(schema.ast, !optional))
+  }
+  checkBlock(steps, scope, top)
+
+  const fields = output.map(({ key: name, optional }, index): Field => {
+    const atEnds = ends.flatMap(({ keys }) => keys[index] ?? [])
+    const onlyAtEnds = optional && atEnds.length > 0 && scope.get(name) === undefined
+    const last = onlyAtEnds ? undefined : readKey({ ...top, who: "The output" }, scope, name, optional)
+    if (!optional && last?.certain) {
+      for (const { place, keys } of ends) if (!keys[index]?.certain) reportKey(place, endsWithoutKey, name)
+    }
+    const schemas = [...(last ? [last] : []), ...atEnds].map((key) => key.schema)
+    return { name, schema: Schema.make<KeySchema>(unionOf(schemas)), optional }
+  })
+  return { problems: top.problems, output: fields }
+}

@@ -1,0 +1,53 @@
+import * as Schema from "effect/Schema"
+import * as AST from "effect/SchemaAST"
+import { elementOf } from "../element.ts"
+import { ErrorInfo } from "../error-info.ts"
+import type { MapStep } from "../graph.ts"
+import { keyWrittenTwice, needsSkip, notAnArray, overwrittenKey } from "../sentences.ts"
+import { isGuarded, isOpaque, membersOf } from "./members.ts"
+import { type CheckBlock, checkKeyName, type Place, readKey, report, reportKey } from "./place.ts"
+import { type Key, Scope } from "./scope.ts"
+
+const arrayOf = (element: AST.AST): AST.AST => new AST.Arrays(false, [], [element])
+
+const arrayWithGaps = (element: AST.AST): AST.AST => arrayOf(new AST.Union([element, AST.undefined]))
+
+const failuresOf = (item: AST.AST): AST.AST =>
+  arrayOf(Schema.Struct({ index: Schema.Number, item: Schema.make<Schema.Top>(item), error: ErrorInfo }).ast)
+
+const itemOf = (step: MapStep, body: Scope, place: Place): Key => {
+  const list = readKey(place, body, step.over, false)
+  if (list === undefined) return body.refusedKey()
+  const type = elementOf(list.type)
+  // In a branch arm, the key may be known to be an array although its schema allows more.
+  if (type !== undefined) return body.newKey(elementOf(list.schema) ?? type, true, type)
+  const mayBeArray = membersOf(list.type).every((each) => AST.isArrays(each) || isOpaque(each) || isGuarded(each))
+  if (!mayBeArray && list.certain) reportKey(place, notAnArray, step.over)
+  return body.refusedKey()
+}
+
+export const checkMap = (step: MapStep, scope: Scope, place: Place, checkBlock: CheckBlock): void => {
+  const body = new Scope(scope, "map")
+  const item = itemOf(step, body, place)
+  checkKeyName(place, step.as)
+  const hides = scope.get(step.as) !== undefined
+  if (hides) reportKey(place, overwrittenKey, step.as)
+  body.assume(step.as, hides ? body.refusedKey() : item)
+  checkBlock(step.body, body, { ...place, isolated: true })
+
+  const targets = new Map<string, Key>()
+  const gather = (name: string, from: Key | undefined, wrap: (ast: AST.AST) => AST.AST): void => {
+    checkKeyName(place, name)
+    const clash = targets.has(name) ? keyWrittenTwice : scope.get(name) && overwrittenKey
+    if (clash) reportKey(place, clash, name)
+    targets.set(name, clash || !from ? scope.refusedKey() : scope.newKey(wrap(from.schema), true, wrap(from.type)))
+  }
+  for (const { into, from, optional } of step.collect) {
+    gather(into, readKey(place, body, from, optional), optional ? arrayWithGaps : arrayOf)
+  }
+  if (step.failuresInto !== undefined) {
+    if (step.onItemFailure !== "skip") report(place, needsSkip(place.who, "failuresInto"))
+    gather(step.failuresInto, item, failuresOf)
+  }
+  for (const [name, key] of targets) scope.write(name, key)
+}

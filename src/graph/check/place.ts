@@ -1,0 +1,47 @@
+import type { Problem } from "../broken-contract.ts"
+import type { Block } from "../graph.ts"
+import { absentKey, badId, missingKey } from "../sentences.ts"
+import type { Key, Scope } from "./scope.ts"
+
+/** The step being checked, and what the whole check shares. */
+export interface Place {
+  /** Such as `Node "count"`. */
+  readonly who: string
+  readonly path: ReadonlyArray<string>
+  /** Inside a parallel arm or a map body, at any depth. */
+  readonly isolated: boolean
+  readonly problems: Array<Problem>
+  /** Told of each `arm.end()`, with the keys as they are there. */
+  readonly onEnd: (place: Place, scope: Scope) => void
+}
+
+/** Checks an arm or a body. `place` is its container's; only a branch's blocks may leave. Tells if it leaves. */
+export type CheckBlock = (block: Block, scope: Scope, place: Place, mayLeave?: boolean) => boolean
+
+export const report = (place: Place, sentence: string, key?: string): void => {
+  place.problems.push({ sentence, path: place.path, ...(key === undefined ? {} : { key }) })
+}
+
+export const reportKey = (place: Place, sentence: (who: string, key: string) => string, key: string): void =>
+  report(place, sentence(place.who, key), key)
+
+export const inArm = (place: Place, name: string): Place => ({ ...place, path: [...place.path, name] })
+
+export const checkId = (place: Place, id: string): void => {
+  if (!/^[\p{L}\p{M}\p{N}_.-]+$/u.test(id)) report(place, badId(id))
+}
+
+const badKey = (who: string, key: string): string =>
+  `${who} has a key named "${key}". A name is not empty, holds no "?" or ".", and is not "__proto__".`
+
+export const checkKeyName = (place: Place, name: string): void => {
+  if (name === "" || name === "__proto__" || /[?.]/.test(name)) reportKey(place, badKey, name)
+}
+
+/** A read by name alone, which needs a writer even when it is optional. */
+export const readKey = (place: Place, scope: Scope, name: string, optional: boolean): Key | undefined => {
+  const key = scope.get(name)
+  if (key === undefined) reportKey(place, missingKey, name)
+  else if (!key.certain && !optional) reportKey(place, absentKey, name)
+  return key
+}

@@ -1,0 +1,58 @@
+import * as AST from "effect/SchemaAST"
+
+/** What is known of a key at one point of a flow. */
+export interface Key {
+  /** Encodes whatever any writer may have left in it. */
+  readonly schema: AST.AST
+  /** What a rewrite must fit. */
+  readonly declared: AST.AST
+  /** What a reader gets: `declared`, or the part of it that a branch arm sees. */
+  readonly type: AST.AST
+  readonly certain: boolean
+  /** It may be written unread: a carried key that the round has not written, or one that an arm knows is absent. */
+  readonly fillable: boolean
+  /** How many maps were around its first writer. */
+  readonly maps: number
+  /** The loops whose current round has certainly written it: this many, from the outermost. */
+  readonly freshFor: number
+}
+
+/** The keys of a block, as changes to those around it, so that entering an arm copies nothing. */
+export class Scope {
+  readonly #outer: Scope | undefined
+  readonly #own = new Map<string, Key>()
+  /** The keys that a step of this block may have written. */
+  readonly written: Set<string> = new Set()
+  readonly maps: number
+  readonly loops: number
+
+  constructor(outer?: Scope, body?: "map" | "loop") {
+    this.#outer = outer
+    this.maps = (outer?.maps ?? 0) + (body === "map" ? 1 : 0)
+    this.loops = (outer?.loops ?? 0) + (body === "loop" ? 1 : 0)
+  }
+
+  get(name: string): Key | undefined {
+    return this.#own.get(name) ?? this.#outer?.get(name)
+  }
+
+  /** Changes what this block knows of a key, with no write. */
+  assume(name: string, key: Key): void {
+    this.#own.set(name, key)
+  }
+
+  write(name: string, key: Key): void {
+    this.#own.set(name, key)
+    this.written.add(name)
+  }
+
+  newKey(schema: AST.AST, certain: boolean, type: AST.AST = schema): Key {
+    const freshFor = certain ? this.loops : 0
+    return { schema, declared: schema, type, certain, fillable: false, maps: this.maps, freshFor }
+  }
+
+  /** Stands for a key whose write was refused. It fits every reader, so that one mistake is one problem. */
+  refusedKey(): Key {
+    return this.newKey(AST.any, true)
+  }
+}
