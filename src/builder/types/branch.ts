@@ -2,13 +2,13 @@
 // is certain afterwards and `b` may be absent. An arm that leaves early has no say in that.
 import type * as Say from "../../graph/sentences.ts"
 import type { Builder } from "./builder.ts"
-import type { Branchable, Cases, Label, Narrow, OnProblem, Selection } from "./cases.ts"
+import type { Branchable, Cases, Label, Narrow, OnProblem, Selectable, Selection } from "./cases.ts"
 import type { ObjectOf } from "./fields.ts"
 import type { Given, Name, ResultOf } from "./inference.ts"
 import type { Built, Continuing, Enter, IsLost, Members, StateOf } from "./nested.ts"
 import type { Else, Who } from "./problem.ts"
-import type { NamedReadProblem, NamedUses } from "./reads.ts"
-import type { Change, Context, Lost, State } from "./state.ts"
+import type { NamedReadProblem, NamedUses, ReadList } from "./reads.ts"
+import type { Change, Context, Lost, NameOf, Reliance, State } from "./state.ts"
 
 export type BranchOptions<S extends State, Id, On, Read, Arms extends string | number> = {
   /** The steps for each value, under the name `String(value)`. */
@@ -18,13 +18,13 @@ export type BranchOptions<S extends State, Id, On, Read, Arms extends string | n
 } & (
   | {
       /** A key, a field of one (`"order.status"`), or `"key?"` for the arms `present` and `absent`. */
-      readonly on: On
+      readonly on: Selectable<S["context"]>
       readonly reads?: never
       readonly choose?: never
     }
   | {
       readonly on?: never
-      readonly reads?: ReadonlyArray<Read>
+      readonly reads?: ReadList<S["context"], Read>
       /** Names the arm to run. */
       readonly choose: NoInfer<
         (input: ObjectOf<NamedUses<S["context"], Read>>) => Name | 0 | (number & {}) | boolean | null
@@ -83,17 +83,18 @@ type Missing<Who extends string, Arm> = Arm extends string ? ReturnType<typeof S
 
 type Callbacks<Options> = Members<Given<Options, "arms">> | Given<Options, "otherwise">
 
-export type BranchChange<S extends State, Options> =
+export type BranchChange<S extends State, Options, Relied> =
   IsLost<Options, Callbacks<Options>> extends true
     ? Lost<S>
-    : Join<S["context"], StateOf<Callbacks<Options>>, Continuing<Callbacks<Options>>>
+    : Join<S["context"], StateOf<Callbacks<Options>>, Continuing<Callbacks<Options>>, Relied>
 
-interface Join<C extends Context, All extends State, Arm extends State> extends Change {
+interface Join<C extends Context, All extends State, Arm extends State, Relied> extends Change {
   readonly keys: Arm["context"]["keys"]
   readonly known: Arm["block"]["written"]
   readonly maybe: [Arm] extends [never] ? C["maybe"] : Arm["context"]["maybe"] | Unknown<Arm, Arm["block"]["written"]>
   readonly written: Arm["block"]["written"]
   readonly sure: Exclude<Arm["block"]["sure"], Unsure<Arm, Arm["block"]["sure"]>>
+  readonly relied: Relied | Extract<All["block"]["relied"], Reliance<NameOf<C["narrowed"]>>>
   readonly error: All["outcome"]["error"]
   readonly services: All["outcome"]["services"]
   readonly ends: All["outcome"]["ends"]

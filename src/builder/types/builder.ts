@@ -1,10 +1,10 @@
 // The builder. Each method checks its step against the state so far, and gives a builder with the next state.
 import type * as Say from "../../graph/sentences.ts"
 import type { BranchChange, BranchOptions, BranchProblem } from "./branch.ts"
-import type { Selectable } from "./cases.ts"
-import type { KeysOf, Names, ObjectOf, OptionalNames, Schemas, SchemaUses, UsesOf, Values } from "./fields.ts"
-import type { Capture, Given, Offer } from "./inference.ts"
-import type { LoopChange, LoopOptions, LoopProblem, NamesOf } from "./loop.ts"
+import type { KeyOf } from "./cases.ts"
+import type { KeysOf, Names, ObjectOf, OptionalNames, Schemas, SchemaUses, Values } from "./fields.ts"
+import type { Capture, Infer } from "./inference.ts"
+import type { LoopChange, LoopOptions, LoopProblem } from "./loop.ts"
 import type { MapChange, MapOptions, MapProblem } from "./map.ts"
 import type { Built, Left } from "./nested.ts"
 import type { NodeTypes, RunProblem, RunTypes, SomeNode } from "./node.ts"
@@ -12,63 +12,83 @@ import type { RunOptions } from "./options.ts"
 import type { AtEnds, FlowOf, OutputKeys } from "./output.ts"
 import type { ParallelChange, ParallelOptions, ParallelProblem } from "./parallel.ts"
 import type { Checked, Else, IdProblem, Mistake, Who, Within } from "./problem.ts"
-import type { NamedReadProblem, NamedUses, Readable, ReadProblem } from "./reads.ts"
-import type { ConductOf } from "./settings.ts"
+import type { NamedReadProblem, NamedUses, Readable, ReadList, ReadProblem } from "./reads.ts"
+import type { NamedReliance, Seen, TypedReliance } from "./rounds.ts"
+import type { ConductOf, ReadsOf } from "./settings.ts"
 import type { After, Change, Context, End, Entry, Key, Outcome, Place, State } from "./state.ts"
 import type { NodeChange, WriteProblem } from "./writes.ts"
 
-/** A flow, arm or body under construction. It is immutable: each method gives a new builder. */
-export interface Builder<in out S extends State> extends Built<S> {
+// The state comes from `this`. As a parameter of the interface it would be substituted first, and the compiler
+// would then walk the whole context again for each of a call's own type arguments.
+interface Steps {
   /** Adds a reusable node, or a flow as a subflow. */
-  node<N extends SomeNode>(
+  node<S extends State, N extends SomeNode>(
+    this: Built<S>,
     node: Checked<N, StepProblem<S, N["id"], PlacedProblem<S, Who<"Node", N["id"]>, N["~node"]>>>
-  ): Next<S, N["id"], NodeChange<S["context"], ConductOf<N["~node"]>>>
+  ): Next<S, N["id"], Placed<S["context"], N["id"], N["~node"]>>
 
   /** Adds a node that is used only here. It reads keys by name, and `"key?"` for one that may be absent. */
-  node<Id extends string, Options, Read extends Readable<S["context"]> = never, Writes extends Schemas = {}>(
+  node<S extends State, Id extends string, Options, Read extends string = never, Writes extends Schemas = {}>(
+    this: Built<S>,
     id: Checked<
       Id,
       StepProblem<S, Id, InlineProblem<S, Who<"Node", Id>, Read, Inline<S, Read, Writes, Options>, Options>>
     >,
-    options: { readonly reads?: ReadonlyArray<Read>; readonly writes?: Writes } & NoInfer<
-      RunOptions<ObjectOf<NamedUses<S["context"], Read>>, Values<Writes>>
+    options: { readonly reads?: ReadList<S["context"], Read>; readonly writes?: Writes } & NoInfer<
+      RunOptions<InlineInput<S, Read, Writes>, Values<Writes>>
     > &
       Capture<Options>
-  ): Next<S, Id, NodeChange<S["context"], ConductOf<Inline<S, Read, Writes, Options>>>>
+  ): Next<
+    S,
+    Id,
+    NodeChange<
+      S["context"],
+      ConductOf<Inline<S, Read, Writes, Options>>,
+      NamedReliance<Seen<S, keyof Writes>, Who<"Node", Id>, Read>
+    >
+  >
 
   /** Runs exactly one arm, picked by the value of a key (`on`) or by a function (`choose`). */
   branch<
+    S extends State,
     Id extends string,
     Options,
     Arms extends string | number = never,
-    On extends Selectable<S["context"]> = never,
-    Read extends Readable<S["context"]> = never
+    On extends string = never,
+    Read extends string = never
   >(
+    this: Built<S>,
     id: Checked<Id, StepProblem<S, Id, BranchProblem<S["context"], Who<"Branch", Id>, On, Read, Options>>>,
-    options: BranchOptions<S, Id, On, Read, Arms> & Capture<Options>
-  ): Next<S, Id, BranchChange<S, Options>>
+    options: BranchOptions<S, Id, On, Read, Arms> & Infer<On, { readonly on: On }> & Capture<Options>
+  ): Next<S, Id, BranchChange<S, Options, NamedReliance<S["context"], Who<"Branch", Id>, KeyOf<On> | Read>>>
 
   /** Runs every arm at once, and joins what they write. */
-  parallel<Id extends string, Options>(
+  parallel<S extends State, Id extends string, Options>(
+    this: Built<S>,
     id: Checked<Id, StepProblem<S, Id, ParallelProblem<S["context"], Who<"Parallel", Id>, Options>>>,
     options: NoInfer<ParallelOptions<S, Id>> & Capture<Options>
   ): Next<S, Id, ParallelChange<S, Options>>
 
   /** Runs the body for each item of an array. */
-  map<Id extends string, Options, Over extends Offer<S["context"]["known"]>, As extends string>(
+  map<S extends State, Id extends string, Options, Over extends string, As extends string>(
+    this: Built<S>,
     id: Checked<Id, StepProblem<S, Id, MapProblem<S["context"], Who<"Map", Id>, Over, As, Options>>>,
-    options: MapOptions<S, Id, Over, As> & Capture<Options>
-  ): Next<S, Id, MapChange<S, Over, Options>>
+    options: MapOptions<S, Id, Over, As> & Infer<Over, { readonly over: Over }> & Capture<Options>
+  ): Next<S, Id, MapChange<S, Who<"Map", Id>, Over, Options>>
 
   /** Repeats the body until it writes `true` to the key `until`, at most `max` times. */
-  loop<Id extends string, Options, Named extends PropertyKey, Carry extends Schemas = {}>(
+  loop<S extends State, Id extends string, Options, Named extends PropertyKey, Carry extends Schemas = {}>(
+    this: Built<S>,
     id: Checked<Id, StepProblem<S, Id, LoopProblem<S["context"], Who<"Loop", Id>, Carry, Named, Options>>>,
-    options: LoopOptions<S, Id, Carry> & Capture<Options> & NamesOf<Named>
+    options: LoopOptions<S, Id, Carry> & Capture<Options> & Infer<Named, Record<Named, unknown>>
   ): Next<S, Id, LoopChange<S, Carry, Options>>
+}
 
+/** A flow, arm or body under construction. It is immutable: each method gives a new builder. */
+export interface Builder<in out S extends State> extends Steps, Built<S> {
   /** Names the flow's output, with `"key?"` for a key that may be absent, and gives the flow. */
   readonly output: S["place"]["kind"] extends "flow"
-    ? <const Reads extends ReadonlyArray<Readable<S["context"] | AtEnds<S["outcome"]["ends"]>>>>(
+    ? <const Reads extends ReadonlyArray<string & Readable<S["context"] | AtEnds<S["outcome"]["ends"]>>>>(
         ...keys: OutputKeys<S, Reads>
       ) => FlowOf<S, Reads[number]>
     : Mistake<`${S["place"]["who"]} has no output of its own. Only a flow does.`>
@@ -84,13 +104,21 @@ type Next<S extends State, Id, C extends Change> = Builder<After<S, Id, C>["stat
 
 type StepProblem<S extends State, Id, Problem> = Else<IdProblem<Id, S["block"]["ids"]>, Within<S, Problem>>
 
+type Placed<C extends Context, Id, N extends NodeTypes> = NodeChange<
+  C,
+  ConductOf<N>,
+  TypedReliance<C, Who<"Node", Id>, ReadsOf<N>>
+>
+
 type PlacedProblem<S extends State, Who extends string, N extends NodeTypes> = Else<
-  ReadProblem<S["context"], Who, UsesOf<N["reads"], Given<N["settings"], "reads">>>,
+  ReadProblem<S["context"], Who, ReadsOf<N>>,
   WriteProblem<S, Who, ConductOf<N>>
 >
 
+type InlineInput<S extends State, Read, Writes> = ObjectOf<NamedUses<Seen<S, keyof Writes>, Read>>
+
 type Inline<S extends State, Read, Writes extends Schemas, Options> = RunTypes<
-  ObjectOf<NamedUses<S["context"], Read>>,
+  InlineInput<S, Read, Writes>,
   Values<Writes>,
   Options
 >
@@ -120,7 +148,7 @@ interface Ended<S extends State> {
 interface Start<Id, Uses> {
   readonly state: Entry<
     Context<KeysOf<Uses>, Names<Uses>, OptionalNames<Uses>, never, never>,
-    Place<"flow", Who<"Flow", Id>, never, Key<Id, ObjectOf<Uses>>>
+    Place<"flow", Who<"Flow", Id>, never, never, Key<Id, ObjectOf<Uses>>>
   >["state"]
 }
 

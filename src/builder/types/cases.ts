@@ -30,8 +30,10 @@ type At<Value, Path> = Path extends `${infer Field}.${infer Rest}`
       : NoField
     : NoField
 
+export type KeyOf<On> = On extends `${infer Name}.${string}` ? Name : On
+
 export type OnProblem<C extends Context, Who extends string, On extends string> = Else<
-  NamedReadProblem<C, Who, On extends `${infer Name}.${string}` ? Name : On>,
+  NamedReadProblem<C, Who, KeyOf<On>>,
   [Extract<Cases<C, On>, NoField>] extends [never] ? never : ReturnType<typeof Say.missingKey<Who, On>>
 >
 

@@ -2,11 +2,11 @@
 // `{ city }` to `{ price }`, a fallback that reads `country`, or writes anything but `price`, is refused.
 import type * as Say from "../../graph/sentences.ts"
 import type { KeysOf, Names, OptionalNames, RequiredNames, Use, UsesOf } from "./fields.ts"
-import type { Given, ResultOf } from "./inference.ts"
+import type { ResultOf } from "./inference.ts"
 import type { NodeTypes, SomeNode } from "./node.ts"
 import type { RuntimeErrorTag } from "./options.ts"
 import type { Misreturned, Unreturned } from "./result.ts"
-import type { ConductOf } from "./settings.ts"
+import type { ConductOf, ReadsOf } from "./settings.ts"
 import type { Lookup } from "./state.ts"
 import type { Conduct } from "./writes.ts"
 
@@ -27,10 +27,7 @@ type TagProblem<Who extends string, E, Tag> = unknown extends E
       : `${Who} has a fallback on "${Tag & string}", which is not an error that it can fail with.`
 
 type RecoveryProblem<Who extends string, N extends NodeTypes, Recovery> = Recovery extends SomeNode
-  ? | BadRead<
-        Who,
-        Ungiven<UsesOf<N["reads"]>, UsesOf<Recovery["~node"]["reads"], Given<Recovery["~node"]["settings"], "reads">>>
-      >
+  ? | BadRead<Who, Ungiven<UsesOf<N["reads"]>, ReadsOf<Recovery["~node"]>>>
     | BadWrite<Who, Unmatched<UsesOf<N["writes"]>, ConductOf<Recovery["~node"]>>>
   : BadWrite<Who, Unreturned<N["writes"], ResultOf<Recovery>> | Misreturned<N["writes"], ResultOf<Recovery>>>
 

@@ -7,13 +7,19 @@
  * The compiler checks a call twice, first without its callbacks. `Options` is `unknown` in that first pass and
  * in a call that it refused, so a rule that needs `Options` must hold for `unknown`.
  */
-export type Capture<Options> = [never] extends [Options] ? unknown : Options
+export type Capture<Options> = Infer<Options, Options>
+
+/**
+ * Infers `Parameter` from its place in `Pattern`, and accepts anything. Keys are inferred this way because a
+ * parameter constrained to the names in the context makes the compiler try each rule on every one of them.
+ */
+export type Infer<Parameter, Pattern> = [never] extends [Parameter] ? unknown : Pattern
 
 /** Any string, with a literal keeping its type. */
 export type Name = Lowercase<string> | (string & {})
 
 /** Any string, with `Names` offered as completions. */
-export type Offer<Names> = (Names & string) | (string & {})
+export type Offer<Names> = Names | Name
 
 /** An option's type, or `never` if it was not given. */
 export type Given<Options, Option> = Option extends keyof Options ? Exclude<Options[Option], undefined> : never

@@ -6,6 +6,7 @@ import type { KeysOf, Names, Schemas, SchemaUses } from "./fields.ts"
 import type { Given, Name } from "./inference.ts"
 import type { Built, Enter, IsLost, StateOf } from "./nested.ts"
 import type { Else, Who } from "./problem.ts"
+import type { RoundProblem } from "./rounds.ts"
 import type { Change, Context, Lookup, Lost, State } from "./state.ts"
 import type { NewKeyProblem } from "./writes.ts"
 
@@ -38,11 +39,9 @@ export type LoopProblem<C extends Context, Who extends string, Carry, Named, Opt
   Unbounded<Who, Exclude<"max" | "onLimit", Named>> | NewKeyProblem<C, Who, keyof Carry>,
   IsLost<Options, Given<Options, "body">> extends true
     ? never
-    : UntilProblem<StateOf<Given<Options, "body">>, Who, Given<Options, "until">>
+    : | UntilProblem<StateOf<Given<Options, "body">>, Who, Given<Options, "until">>
+      | RoundProblem<StateOf<Given<Options, "body">>["block"]>
 >
-
-/** Infers the names of an argument's properties, and accepts anything. */
-export type NamesOf<Named extends PropertyKey> = [never] extends [Named] ? unknown : { readonly [_ in Named]: unknown }
 
 type Unbounded<Who extends string, Option> = Option extends string
   ? ReturnType<typeof Say.unboundedLoop<Who, Option>>
@@ -63,6 +62,7 @@ interface Join<Body extends State, Carried> extends Change {
   readonly maybe: Body["context"]["maybe"]
   readonly written: Body["block"]["written"] | Carried
   readonly sure: Body["block"]["sure"]
+  readonly relied: Body["block"]["relied"]
   readonly error: Body["outcome"]["error"]
   readonly services: Body["outcome"]["services"]
   readonly ends: Body["outcome"]["ends"]

@@ -3,16 +3,17 @@
 import type { ItemFailure } from "../../graph/error-info.ts"
 import type * as Say from "../../graph/sentences.ts"
 import type { Builder } from "./builder.ts"
-import type { Given, Name } from "./inference.ts"
+import type { Given, Name, Offer } from "./inference.ts"
 import type { Built, Enter, IsLost, Members, StateOf } from "./nested.ts"
 import type { Else, Who } from "./problem.ts"
 import type { Bare, NamedReadProblem } from "./reads.ts"
+import type { NamedReliance } from "./rounds.ts"
 import type { Change, Context, Current, Key, Lost, NameOf, State } from "./state.ts"
 import type { NewKeyProblem } from "./writes.ts"
 
 export interface MapOptions<S extends State, Id, Over, As> {
   /** The key of an array. */
-  readonly over: Over
+  readonly over: Offer<S["context"]["known"]>
   /** A new key, which holds the item in the body. */
   readonly as: As
   readonly body: NoInfer<
@@ -65,7 +66,7 @@ type FailuresProblem<Who extends string, Options, Name> = Name extends string
     : ReturnType<typeof Say.needsSkip<Who, "failuresInto">>
   : never
 
-export type MapChange<S extends State, Over, Options> =
+export type MapChange<S extends State, Who, Over, Options> =
   IsLost<Options, Given<Options, "body">> extends true
     ? Lost<S>
     : Join<
@@ -73,15 +74,17 @@ export type MapChange<S extends State, Over, Options> =
         StateOf<Given<Options, "body">>,
         | Collected<StateOf<Given<Options, "body">>["context"], Collect<Options>>
         | Failures<Given<Options, "failuresInto">, Item<S["context"], Over>>,
-        Options
+        Options,
+        NamedReliance<S["context"], Who, Over | Members<Collect<Options>>>
       >
 
-interface Join<C extends Context, Body extends State, Keys, Options> extends Change {
+interface Join<C extends Context, Body extends State, Keys, Options, Relied> extends Change {
   readonly keys: Keys
   readonly known: NameOf<Keys>
   readonly maybe: C["maybe"]
   readonly written: NameOf<Keys>
   readonly sure: NameOf<Keys>
+  readonly relied: Relied | Body["block"]["relied"]
   readonly error: Options extends { readonly onItemFailure: "skip" } ? never : Body["outcome"]["error"]
   readonly services: Body["outcome"]["services"]
   readonly ends: never

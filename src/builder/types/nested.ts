@@ -1,7 +1,7 @@
 // What containers share: how an arm or body starts, and how its last state is read back from the callback.
 // For `{ a: (arm) => arm.node(x), b: (arm) => arm.end() }`, both arms have a state, and only `a` continues.
 import type { ResultOf } from "./inference.ts"
-import type { Context, Entry, Place, State } from "./state.ts"
+import type { Context, Entry, NameOf, Place, State } from "./state.ts"
 
 /** What an arm or body returns: its builder, or what `end` and `fail` give. */
 export interface Built<out S extends State = State> {
@@ -24,10 +24,19 @@ export type Enter<
   Kind extends PlaceKind,
   Who extends string,
   Outer = never
-> = Entry<C, Inside<S["place"], Kind, Who, Outer>["place"]>["state"]
+> = Entry<
+  C,
+  Inside<S["place"], Kind, Who, Outer, Kind extends "round" ? NameOf<C["narrowed"]> : never>["place"]
+>["state"]
 
-interface Inside<P extends Place, Kind, Who extends string, Outer> {
-  readonly place: Place<P["kind"] extends "isolated" ? "isolated" : Kind, Who, P["outer"] | Outer, never>
+interface Inside<P extends Place, Kind, Who extends string, Outer, Looped> {
+  readonly place: Place<
+    P["kind"] extends "isolated" ? "isolated" : Kind,
+    Who,
+    P["outer"] | Outer,
+    P["looped"] | Looped,
+    never
+  >
 }
 
 export type StateOf<Callback> = Last<ResultOf<Callback>>

@@ -4,7 +4,7 @@ import type * as Schedule from "effect/Schedule"
 import type { StepContext, UndoContext } from "../../graph/graph.ts"
 import type { Name, Offer } from "./inference.ts"
 import type { SomeNode } from "./node.ts"
-import type { KeepLiterals, Returned } from "./result.ts"
+import type { Returned } from "./result.ts"
 
 /** How a node behaves around its work. Callbacks see the node's own names, whatever it was renamed to. */
 export interface NodeOptions<Input, Writes> {
@@ -18,7 +18,7 @@ export interface NodeOptions<Input, Writes> {
   /** Gives the writes once retries are spent. `{ on, use }` limits it to the errors with those tags. */
   readonly fallback?:
     | Recovery<Input, Writes>
-    | { readonly on: ReadonlyArray<Offer<RuntimeErrorTag> | Name>; readonly use: Recovery<Input, Writes> }
+    | { readonly on: ReadonlyArray<Offer<RuntimeErrorTag>>; readonly use: Recovery<Input, Writes> }
   /** Skips the node, so its new keys may be absent. */
   readonly skipIf?: (input: Input) => boolean
   /** With `"skip"` the flow goes on after a failure, so the node's new keys may be absent. */
@@ -49,9 +49,7 @@ interface Rate {
   readonly per: Duration.Input
 }
 
-type Recovery<Input, Writes> =
-  | ((input: Input, error: unknown, step: StepContext) => Returned<Writes> | KeepLiterals<Writes>)
-  | SomeNode
+type Recovery<Input, Writes> = ((input: Input, error: unknown, step: StepContext) => Returned<Writes>) | SomeNode
 
 type Undo<Input, Writes> = (input: Input, writes: Writes | undefined, step: UndoContext) => unknown
 
@@ -67,5 +65,5 @@ export type RuntimeErrorTag =
 /** The options of a node whose work is a function. */
 export interface RunOptions<Input, Writes> extends NodeOptions<Input, Writes> {
   /** Returns the writes: plainly, as a promise, or as an Effect, whose errors and services become the flow's. */
-  readonly run: (input: Input, step: StepContext) => Returned<Writes> | KeepLiterals<Writes>
+  readonly run: (input: Input, step: StepContext) => Returned<Writes>
 }

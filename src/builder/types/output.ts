@@ -12,7 +12,7 @@ export type OutputKeys<S extends State, Reads extends ReadonlyArray<string>> = [
   Within<S, OutputProblem<S, Reads[number]>>
 ] extends [never]
   ? Reads
-  : NoInfer<{ [Index in keyof Reads]: Checked<Reads[Index], OutputProblem<S, Reads[Index]>> }>
+  : { [Index in keyof Reads]: Checked<Reads[Index], OutputProblem<S, Reads[Index]>> }
 
 type OutputProblem<S extends State, Read> = Read extends `${AtEnds<S["outcome"]["ends"]>["known"] & string}?`
   ? never

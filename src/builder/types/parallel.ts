@@ -61,6 +61,7 @@ interface Join<C extends Context, Arms, Arm extends State, Parts> extends Change
   readonly maybe: Exclude<C["maybe"], Arm["block"]["written"]> | Exclude<LeftAbsent<Arm>, Parts>
   readonly written: Arm["block"]["written"]
   readonly sure: Arm["block"]["sure"] | Parts
+  readonly relied: Arm["block"]["relied"]
   readonly error: Arm["outcome"]["error"]
   readonly services: Arm["outcome"]["services"]
   readonly ends: never

@@ -2,7 +2,7 @@
 // reading `c` is a missing key, `a` as a number a mistyped key, and `b` without `?` an absent key.
 import type * as Say from "../../graph/sentences.ts"
 import type { Use } from "./fields.ts"
-import type { Offer } from "./inference.ts"
+import type { Infer, Offer } from "./inference.ts"
 import type { Context, Current } from "./state.ts"
 
 /** For reads with schemas. An optional one needs no writer. */
@@ -38,6 +38,8 @@ export type NamedUses<C extends Context, Read> = Read extends `${infer Name}?`
     : never
 
 export type Bare<Read> = Read extends `${infer Name}?` ? Name : Read
+
+export type ReadList<C extends Context, Read> = ReadonlyArray<Readable<C>> & Infer<Read, ReadonlyArray<Read>>
 
 /** The completions for a read by name. */
 export type Readable<C extends Context> = Offer<C["known"] | `${C["maybe"] & string}?`>

@@ -2,28 +2,29 @@
 // `Effect<{ n: number }, Oops, Db>` the produced value is `{ n: number }`, the error `Oops` and the service `Db`.
 import type * as Effect from "effect/Effect"
 import type { Use, UsesOf } from "./fields.ts"
+import type { Name as Text } from "./inference.ts"
 
 /** The writes, however they are delivered. A node that need write nothing may return nothing. */
-export type Returned<Writes> = Delivered<Lenient<Writes> | ({} extends Writes ? {} | null | void : never)>
+export type Returned<Writes> = Delivered<
+  keyof Writes extends never ? Literals | Nothing : Lenient<Writes> | ({} extends Writes ? void : never)
+>
 
 type Delivered<Value> = Value | PromiseLike<Value> | Effect.Effect<Value, unknown, unknown>
+
+type Nothing = {} | null | void
 
 type Lenient<Writes> = { [Name in keyof Writes]: Writes[Name] | ({} extends Pick<Writes, Name> ? undefined : never) }
 
 /**
- * A callback without parameters is typed before the `writes` beside it, and would widen `{ kind: "news" }` to
- * `{ kind: string }`. While `Pending` is being inferred, this type asks for literals at any depth; after that
- * it is `never`.
+ * A callback without parameters is typed before the `writes` beside it, as if there were none, and would widen
+ * `{ kind: "news" }` to `{ kind: string }`. This asks for literals and tuples at any depth. Numbers are left out,
+ * because asking for them breaks `reduce(add, 0)`.
  */
-export type KeepLiterals<Pending> = [Pending] extends [never] ? Delivered<Literals<Pending>> : never
-
-interface Literals<Pending> {
-  readonly [name: string]: Literal<Pending>
+interface Literals {
+  readonly [name: string]: Literal
 }
 
-type Literal<Pending> = [Pending] extends [never]
-  ? string | number | bigint | boolean | Literals<Pending> | [] | Array<Literal<Pending>>
-  : never
+type Literal = Text | boolean | Literals | [] | Array<Literal>
 
 export type Produced<Result> = Result extends Effect.Effect<infer Value, unknown, unknown> ? Value : Awaited<Result>
 

@@ -64,6 +64,9 @@ export interface ConductOf<N extends NodeTypes> extends Conduct {
   readonly services: N["services"] | Needed<N["settings"][keyof N["settings"]]>
 }
 
+/** Its reads, under the keys that they were renamed to. */
+export type ReadsOf<N extends NodeTypes> = UsesOf<N["reads"], Given<N["settings"], "reads">>
+
 type ErrorKey<Name> = Name extends string ? Use<Name, ErrorInfo, true> : never
 
 type Skippable<Settings> = "skipIf" extends keyof Settings

@@ -29,12 +29,19 @@ export interface Context<
 }
 
 /** What the steps of one flow, arm or body have done so far, at any depth. */
-export interface Block<out Ids = unknown, out Written = unknown, out Sure = unknown> {
+export interface Block<out Ids = unknown, out Written = unknown, out Sure = unknown, out Relied = unknown> {
   /** Of this block's own steps. */
   readonly ids: Ids
   readonly written: Written
   /** The names written on every path. */
   readonly sure: Sure
+  /** A `Reliance` for each read that took a key as narrowed. */
+  readonly relied: Relied
+}
+
+export interface Reliance<out Name = string, out Who = string> {
+  readonly name: Name
+  readonly who: Who
 }
 
 export interface Outcome<out E = unknown, out R = unknown, out Ends = unknown> {
@@ -50,12 +57,20 @@ export interface End<out Who = string, out At = Context> {
 }
 
 /** Where a block stands. An `isolated` block is, at some depth, in a parallel arm or a map body. */
-export interface Place<out Kind = unknown, out Who = string, out Outer = unknown, out Start = unknown> {
+export interface Place<
+  out Kind = unknown,
+  out Who = string,
+  out Outer = unknown,
+  out Looped = unknown,
+  out Start = unknown
+> {
   readonly kind: Kind
   /** The container of the block, as a sentence names it. */
   readonly who: Who
   /** The names from outside the innermost map. */
   readonly outer: Outer
+  /** The names that were narrowed when an enclosing loop began. */
+  readonly looped: Looped
   /** The flow's id and input, at the top level. */
   readonly start: Start
 }
@@ -79,6 +94,7 @@ export interface Change {
   readonly maybe: unknown
   readonly written: unknown
   readonly sure: unknown
+  readonly relied: unknown
   readonly error: unknown
   readonly services: unknown
   readonly ends: unknown
@@ -97,7 +113,8 @@ export interface After<S extends State, Id, C extends Change> {
     Block<
       S["block"]["ids"] | (string extends Id ? never : Id),
       S["block"]["written"] | C["written"],
-      S["block"]["sure"] | C["sure"]
+      S["block"]["sure"] | C["sure"],
+      S["block"]["relied"] | C["relied"]
     >,
     Outcome<
       S["outcome"]["error"] | C["error"],
@@ -110,7 +127,7 @@ export interface After<S extends State, Id, C extends Change> {
 
 /** The state at the start of a flow, arm or body. */
 export interface Entry<C extends Context, P extends Place> {
-  readonly state: State<C, Block<never, never, never>, Outcome<never, never, never>, P>
+  readonly state: State<C, Block<never, never, never, never>, Outcome<never, never, never>, P>
 }
 
 /**
@@ -123,6 +140,7 @@ export interface Lost<S extends State> extends Change {
   readonly maybe: S["context"]["maybe"]
   readonly written: never
   readonly sure: never
+  readonly relied: never
   readonly error: never
   readonly services: never
   readonly ends: never

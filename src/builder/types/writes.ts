@@ -47,12 +47,13 @@ export type NewKeyProblem<C extends Context, Who extends string, Name> = Name ex
   ? ReturnType<typeof Say.overwrittenKey<Who, Name & string>>
   : never
 
-export interface NodeChange<C extends Context, N extends Conduct> extends Change {
+export interface NodeChange<C extends Context, N extends Conduct, Relied> extends Change {
   readonly keys: KeysOf<Fresh<C, N["writes"] | N["extras"]>>
   readonly known: Names<N["writes"] | N["extras"]>
   readonly maybe: Exclude<C["maybe"] | Names<Fresh<C, N["writes"] | N["extras"]>>, Sure<N>>
   readonly written: Names<N["writes"] | N["extras"]>
   readonly sure: Sure<N>
+  readonly relied: Relied
   readonly error: N["error"]
   readonly services: N["services"]
   readonly ends: never
