@@ -1,0 +1,127 @@
+// What both diagrams say of a step, as plain text.
+import * as Duration from "effect/Duration"
+import type { Block, Fallback, Field, FlowGraph, NodeStep, Policy, Read, Retry, Selector, Step } from "./graph.ts"
+
+export interface Label {
+  readonly title: string
+  readonly details: ReadonlyArray<string>
+}
+
+/** Spells out what would move a cursor, break a line or turn the direction of the text. */
+export const visible = (text: string): string =>
+  text.replace(/[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, (character) =>
+    character === "\n" ? "\\n" : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`
+  )
+
+const listed = (verb: string, items: ReadonlyArray<string>): ReadonlyArray<string> =>
+  items.length === 0 ? [] : [`${verb} ${items.join(", ")}`]
+
+const marked = (name: string, optional: boolean): string => (optional ? `${name}?` : name)
+
+export const fieldNames = (verb: string, fields: ReadonlyArray<Field>): ReadonlyArray<string> =>
+  listed(
+    verb,
+    fields.map(({ name, optional }) => marked(name, optional))
+  )
+
+const keyNames = (verb: string, entries: ReadonlyArray<Read>): ReadonlyArray<string> =>
+  listed(
+    verb,
+    entries.map(({ key, optional }) => marked(key, optional))
+  )
+
+const duration = (millis: number): string => (millis === Infinity ? "none" : Duration.format(Duration.millis(millis)))
+
+const retryNote = (retry: Retry): string => (retry.kind === "times" ? `retry ${retry.times}` : "retry on a schedule")
+
+const fallbackNote = ({ on, use }: Fallback): string =>
+  ["fallback", ...(typeof use === "function" ? [] : [`to ${use.id}`]), ...listed("on", on ?? [])].join(" ")
+
+const policyNotes = (policy: Policy): ReadonlyArray<string> =>
+  [
+    policy.skipIf && "may be skipped",
+    policy.timeout !== undefined && `timeout ${duration(policy.timeout)}`,
+    policy.retry && retryNote(policy.retry),
+    policy.validate && "validated",
+    policy.fallback && fallbackNote(policy.fallback),
+    policy.onFailure === "skip" && "skipped on failure",
+    policy.errorInto !== undefined && `error into ${policy.errorInto}`,
+    policy.compensate && "compensated",
+    policy.cache && (policy.cache.ttl === Infinity ? "cached" : `cached ${duration(policy.cache.ttl)}`),
+    policy.breaker && `breaker ${policy.breaker.name}`,
+    policy.limit && `limit ${policy.limit.name}`
+  ].filter((note) => typeof note === "string")
+
+const nodeLabel = ({ id, work, reads, writes, policy }: NodeStep): Label => ({
+  title: work.kind !== "flow" ? id : `subflow ${id}${work.flow.id === id ? "" : ` (${work.flow.id})`}`,
+  details: [...keyNames("reads", reads), ...keyNames("writes", writes), ...policyNotes(policy)]
+})
+
+const selectorNotes = (selector: Selector): ReadonlyArray<string> => {
+  if (selector.kind === "choose") return keyNames("chooses by", selector.reads)
+  return [`on ${selector.kind === "presence" ? `${selector.key}?` : [selector.key, ...selector.fields].join(".")}`]
+}
+
+const atATime = (concurrency: number): string => (concurrency === Infinity ? "all at once" : `${concurrency} at a time`)
+
+export const labelOf = (step: Step): Label => {
+  switch (step.kind) {
+    case "node":
+      return nodeLabel(step)
+    case "branch":
+      return { title: `branch ${step.id}`, details: selectorNotes(step.selector) }
+    case "parallel": {
+      const bounded = step.concurrency < step.arms.length ? [atATime(step.concurrency)] : []
+      return { title: `parallel ${step.id}`, details: [...listed("partitions", step.partition), ...bounded] }
+    }
+    case "map": {
+      const collected = step.collect.map(({ into, from, optional }) => `${marked(from, optional)} into ${into}`)
+      const details = [
+        `over ${step.over} as ${step.as}`,
+        ...listed("collects", collected),
+        atATime(step.concurrency),
+        ...(step.onItemFailure === "skip" ? ["skips failed items"] : []),
+        ...(step.failuresInto === undefined ? [] : [`failures into ${step.failuresInto}`])
+      ]
+      return { title: `map ${step.id}`, details }
+    }
+    case "loop": {
+      const bound = `at most ${step.max} ${step.max === 1 ? "round" : "rounds"}, then ${step.onLimit}`
+      return { title: `loop ${step.id}`, details: [`until ${step.until}`, bound, ...fieldNames("carries", step.carry)] }
+    }
+    case "end":
+      return { title: "end the flow", details: [] }
+    case "fail":
+      return { title: `fail: ${step.reason}`, details: [] }
+  }
+}
+
+export const flowTitle = ({ id, version }: FlowGraph): string => `flow ${id}${version === 1 ? "" : ` v${version}`}`
+
+/** A block that is drawn inside a step. Arms have names; a body or a subflow has none. */
+export interface Part {
+  readonly name: string | undefined
+  readonly steps: Block
+}
+
+// Quotes tell an arm of that name from the `otherwise`, and show a name that is blank.
+const armName = (name: string): string => (name === "otherwise" || name !== name.trim() || !name ? `"${name}"` : name)
+
+export const partsOf = (step: Step): ReadonlyArray<Part> => {
+  switch (step.kind) {
+    case "node":
+      return step.work.kind === "flow" ? [{ name: undefined, steps: step.work.flow.steps }] : []
+    case "branch": {
+      const arms = step.arms.map(({ name, steps }) => ({ name: armName(name), steps }))
+      return step.otherwise === undefined ? arms : [...arms, { name: "otherwise", steps: step.otherwise }]
+    }
+    case "parallel":
+      return step.arms
+    case "map":
+    case "loop":
+      return [{ name: undefined, steps: step.body }]
+    case "end":
+    case "fail":
+      return []
+  }
+}
