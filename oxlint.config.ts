@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs"
 import { defineConfig } from "oxlint"
 
 /** The folders of src. Each may import only those before it. */
@@ -13,10 +14,16 @@ const layout = [
   "tools",
   "telemetry",
   "testing",
+  "progress",
   "server",
   "inspector",
   "cli"
 ]
+
+for (const entry of readdirSync(new URL("src", import.meta.url), { withFileTypes: true })) {
+  if (entry.isDirectory() && !layout.includes(entry.name))
+    throw new Error(`Give src/${entry.name} a place in the layout.`)
+}
 
 const importDirection = layout.map((folder, position) => ({
   files: [`src/${folder}/**`],
@@ -53,6 +60,8 @@ export default defineConfig({
     // It does not know `it.effect` for a test.
     "vitest/no-standalone-expect": "off",
     "vitest/valid-expect": ["error", { maxArgs: 2 }],
+    // The formatter decides where lines break.
+    "no-unexpected-multiline": "off",
     // Effect tags its data with `_tag`.
     "no-underscore-dangle": "off",
     // Nested builders and callbacks reuse names such as `arm` and `input`.

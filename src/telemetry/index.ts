@@ -1,0 +1,2 @@
+export { type TelemetryOptions, telemetry } from "./layer.ts"
+export { flushTelemetry } from "./lifecycle.ts"

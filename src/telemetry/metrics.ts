@@ -1,0 +1,62 @@
+import { type Meter, metrics } from "@opentelemetry/api"
+import type { EventHook, FlowEvent } from "../runtime/events.ts"
+
+// The SDK's own boundaries suit milliseconds. These run from a rule in memory to a slow model call.
+const seconds = {
+  unit: "s",
+  advice: { explicitBucketBoundaries: [0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300] }
+}
+
+const instrumentsOf = (meter: Meter) => ({
+  meter,
+  runs: meter.createCounter("keyflow.runs", { unit: "{run}", description: "Runs that have ended" }),
+  runDuration: meter.createHistogram("keyflow.run.duration", { ...seconds, description: "How long a run took" }),
+  nodeDuration: meter.createHistogram("keyflow.node.duration", {
+    ...seconds,
+    description: "How long a node or container took, retries included"
+  }),
+  retries: meter.createCounter("keyflow.node.retries", { unit: "{attempt}", description: "Attempts after the first" })
+})
+
+let cached: ReturnType<typeof instrumentsOf> | undefined
+
+function instruments(): ReturnType<typeof instrumentsOf> {
+  const meter = metrics.getMeter("keyflow")
+  if (cached?.meter !== meter) cached = instrumentsOf(meter)
+  return cached
+}
+
+const statusOf = (event: FlowEvent): string => event.type.slice(event.type.indexOf(".") + 1)
+
+/** Indices would make a time series of every map item. */
+const nodeLabels = (event: { flow: string; path: string }) => ({
+  "keyflow.flow": event.flow,
+  "keyflow.node": event.path.replaceAll(/\[\d+\]/g, "")
+})
+
+export const recordMetrics: EventHook = (event) => {
+  switch (event.type) {
+    case "run.completed":
+    case "run.failed":
+    case "run.cancelled": {
+      const labels = { "keyflow.flow": event.flow, "keyflow.status": statusOf(event) }
+      instruments().runs.add(1, labels)
+      instruments().runDuration.record(event.duration / 1000, labels)
+      break
+    }
+    case "node.completed":
+    case "node.failed":
+    case "node.skipped":
+    case "node.interrupted":
+      instruments().nodeDuration.record(event.duration / 1000, {
+        ...nodeLabels(event),
+        "keyflow.kind": event.kind,
+        "keyflow.status": statusOf(event)
+      })
+      break
+    case "attempt.started":
+      if (event.attempt > 1) instruments().retries.add(1, nodeLabels(event))
+      break
+    default:
+  }
+}
