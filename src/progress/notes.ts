@@ -1,3 +1,4 @@
+import type { ErrorInfo } from "../graph/error-info.ts"
 import type { FlowEvent, Outcome } from "../runtime/events.ts"
 import { formatDuration, oneLine, plural } from "./text.ts"
 
@@ -16,6 +17,9 @@ const note = (kind: Note["kind"], path: string, text: string): Note => ({
   text: oneLine(text)
 })
 
+/** A note stands beside its path, so the message need not repeat it. */
+const reasonOf = ({ path, message }: ErrorInfo): string => message.replace(`"${path}" failed: `, "")
+
 /** An error is noted where it arose, and not again at each container that it passes through. */
 export const noteOf = (event: FlowEvent): Note | undefined => {
   switch (event.type) {
@@ -23,16 +27,16 @@ export const noteOf = (event: FlowEvent): Note | undefined => {
       return note("warning", event.path, event.message)
     case "attempt.failed":
       return event.retryIn === undefined
-        ? note("failure", event.path, event.error.message)
+        ? note("failure", event.path, reasonOf(event.error))
         : note(
             "retry",
             event.path,
-            `attempt ${event.attempt + 1} in ${formatDuration(event.retryIn)}: ${event.error.message}`
+            `attempt ${event.attempt + 1} in ${formatDuration(event.retryIn)}: ${reasonOf(event.error)}`
           )
     case "node.failed":
-      return event.error.path === event.path ? note("failure", event.path, event.error.message) : undefined
+      return event.error.path === event.path ? note("failure", event.path, reasonOf(event.error)) : undefined
     case "node.skipped":
-      return event.error?.path === event.path ? note("failure", event.path, event.error.message) : undefined
+      return event.error?.path === event.path ? note("failure", event.path, reasonOf(event.error)) : undefined
     default:
       return undefined
   }

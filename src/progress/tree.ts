@@ -1,3 +1,4 @@
+import { withoutIndices } from "../graph/path.ts"
 import type { FlowEvent, NodeKind } from "../runtime/events.ts"
 import { describeOutcome, type Note, noteOf } from "./notes.ts"
 import { oneLine } from "./text.ts"
@@ -49,8 +50,6 @@ const makeRow = (label: string, kind: Row["kind"], insideMap: boolean): Row => (
   totalDuration: 0,
   detail: ""
 })
-
-const withoutIndices = (path: string): string => path.replace(/\[\d+\]/g, "")
 
 const begin = (row: Row, time: number): void => {
   row.started++
