@@ -1,0 +1,56 @@
+import { readFileSync } from "node:fs"
+import * as NodeServices from "@effect/platform-node/NodeServices"
+import * as CliConfig from "effect/cli/CliConfig"
+import type * as CliError from "effect/cli/CliError"
+import * as CliOutput from "effect/cli/CliOutput"
+import * as Command from "effect/cli/Command"
+import * as GlobalFlag from "effect/cli/GlobalFlag"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { graph } from "./commands/graph.ts"
+import { run } from "./commands/run.ts"
+import { exitOnceWritten, prepareProcess } from "./process.ts"
+import { reportRefusal } from "./report.ts"
+import { UsageError } from "./usage-error.ts"
+
+const { version }: { version: string } = JSON.parse(
+  readFileSync(new URL("../../package.json", import.meta.url), "utf8")
+)
+
+const keyflow = Command.make("keyflow").pipe(
+  Command.withDescription("Run and draw typed workflows"),
+  Command.withSubcommands([run, graph])
+)
+
+const environment = Layer.mergeAll(
+  NodeServices.layer,
+  CliConfig.layer({ builtIns: [GlobalFlag.Help, GlobalFlag.Version, GlobalFlag.Completions] }),
+  // The default would print the whole help, on standard output, before each mistake.
+  CliOutput.layerPresenter({
+    present: (event) => (event._tag === "InvalidInvocation" ? Effect.void : CliOutput.defaultPresenter.present(event))
+  })
+)
+
+const mistakeIn = (error: CliError.CliError | UsageError): UsageError | undefined => {
+  if (error._tag === "UsageError") return error
+  if (error._tag !== "ShowHelp") return new UsageError({ message: error.message })
+  if (error.errors.length === 0) return undefined
+  const lines = [...error.errors.map(({ message }) => message), `See "${error.commandPath.join(" ")} --help".`]
+  return new UsageError({ message: lines.join("\n") })
+}
+
+export const main = async (args: ReadonlyArray<string>): Promise<void> => {
+  prepareProcess()
+  await Command.runWith(keyflow, { version })(args).pipe(
+    Effect.catch((error) =>
+      Effect.sync(() => {
+        const mistake = mistakeIn(error)
+        // Arguments that do not parse give no flags, and a script still expects its JSON.
+        if (mistake !== undefined) reportRefusal(mistake, args.includes("--json"))
+      })
+    ),
+    Effect.provide(environment),
+    Effect.runPromise
+  )
+  await exitOnceWritten()
+}

@@ -1,0 +1,45 @@
+import { constants } from "node:os"
+
+/** Why a run was stopped from outside its nodes. */
+export type StopReason =
+  | { readonly kind: "signal"; readonly exitStatus: number }
+  | { readonly kind: "uncaught"; readonly error: unknown }
+
+export interface Stop {
+  readonly signal: AbortSignal
+  readonly reason: () => StopReason | undefined
+}
+
+/** npm and npx pass on a Ctrl-C that the terminal has already delivered, so one press can arrive twice. */
+const echoMillis = 500
+
+/**
+ * Turns Ctrl-C, SIGTERM and an error that nothing caught into an orderly stop, which leaves time to undo.
+ * A second Ctrl-C exits at once.
+ */
+export const watchForStop = (): Stop => {
+  const controller = new AbortController()
+  let reason: StopReason | undefined
+  let firstSignalAt: number | undefined
+
+  const stop = (why: StopReason): void => {
+    reason ??= why
+    controller.abort()
+  }
+
+  for (const name of ["SIGINT", "SIGTERM"] as const) {
+    const exitStatus = 128 + constants.signals[name]
+    process.on(name, () => {
+      if (firstSignalAt === undefined) {
+        firstSignalAt = performance.now()
+        process.stderr.write("\rCancelling. Press Ctrl-C again to quit without undoing.\n")
+        stop({ kind: "signal", exitStatus })
+      } else if (performance.now() - firstSignalAt > echoMillis) {
+        process.exit(exitStatus)
+      }
+    })
+  }
+  process.on("uncaughtException", (error) => stop({ kind: "uncaught", error }))
+
+  return { signal: controller.signal, reason: () => reason }
+}

@@ -1,0 +1,12 @@
+import * as Data from "effect/Data"
+
+/** A mistake in the command, the module or the input. It is told without a stack trace, and nothing has run. */
+export class UsageError extends Data.TaggedError("UsageError")<{
+  readonly message: string
+  /** The tag that `--json` reports, where keyflow has one of its own for the mistake. */
+  readonly reportAs?: string | undefined
+}> {}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
+
+export const codeOf = (error: unknown): unknown => (error instanceof Error && "code" in error ? error.code : undefined)
