@@ -1,0 +1,41 @@
+import { describe, expect, it } from "vitest"
+import { repository, startNode } from "../cli/project.ts"
+
+const linesOf = async (example: string) => {
+  const { status, stdout, stderr } = await startNode([`examples/${example}.ts`], repository).done
+  expect(status, stderr).toBe(0)
+  return stdout.split("\n").filter((line) => line !== "")
+}
+
+describe.concurrent("the examples", () => {
+  it("order from the cheapest supplier that has enough", async () => {
+    expect(await linesOf("stock")).toEqual([
+      "50 × bolt: south, for $4.50",
+      "200 × bolt: north, for $24.00",
+      "100 × hinge: no supplier has enough"
+    ])
+  })
+
+  it("retry, fall back, and spare a server that is down", async () => {
+    expect(await linesOf("flaky-server")).toEqual([
+      "A hiccup: $108 from the server, after 3 request(s)",
+      "An outage: $105 from the last known rate, after 3 request(s)",
+      "The breaker is open: $105 from the last known rate, after 0 request(s)",
+      "The server is back: $108 from the server, after 1 request(s)"
+    ])
+  })
+
+  it("cancel a declined trip's bookings, latest first", async () => {
+    expect(await linesOf("booking")).toEqual([
+      "Booked: flight for Lisbon",
+      "Booked: hotel for Lisbon",
+      "Lisbon is paid: $640",
+      "Booked: flight for Oslo",
+      "Booked: hotel for Oslo",
+      "Cancelled: hotel for Oslo",
+      "Cancelled: flight for Oslo",
+      expect.stringMatching(/^Oslo is off.*declined/),
+      "Bookings that stand: flight for Lisbon, hotel for Lisbon"
+    ])
+  })
+})
