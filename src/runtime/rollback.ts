@@ -71,7 +71,7 @@ export const rollBack = Effect.fnUntraced(function* (
   yield* Effect.ignore(walk({ ...frame, recall }))
 
   const notUndone: Array<RollbackFailed["notUndone"][number]> = []
-  for (const each of begun.sort((a, b) => b.order - a.order)) {
+  for (const each of begun.toSorted((a, b) => b.order - a.order)) {
     const undo = undoCall(each, frame)
     const { path } = each.call
     if (journal?.recordOf(undo.path)?.end !== undefined) continue

@@ -93,7 +93,10 @@ export const runMap = (
         step.collect.map(({ into }, column) => [into, new ListCell(kept.map((row) => row[column]))])
       )
       if (step.failuresInto !== undefined) {
-        gathered.set(step.failuresInto, new ListCell([...failures].sort(([a], [b]) => a - b).map(([, cell]) => cell)))
+        gathered.set(
+          step.failuresInto,
+          new ListCell([...failures].toSorted(([a], [b]) => a - b).map(([, cell]) => cell))
+        )
       }
       return { flowing: "next", items: items.length, writes: writeGathered(gathered, context, frame, path) }
     }
