@@ -1,3 +1,4 @@
+import type { Problem } from "../broken-contract.ts"
 import type { Step } from "../graph.ts"
 import { duplicateId, misplacedExit } from "../sentences.ts"
 import { checkBranch } from "./branch.ts"
@@ -44,7 +45,11 @@ export const checkBlock: CheckBlock = (block, scope, around, mayLeave = false) =
     checkId(place, step.id)
     if (ids.has(step.id)) report(place, duplicateId(step.id))
     ids.add(step.id)
-    checkStep(step, scope, place)
+    const problems: Place["problems"] = []
+    checkStep(step, scope, { ...place, problems })
+    // As in the source, a container comes before the steps in it.
+    const isInner = ({ path }: Problem): number => Number(path.length > place.path.length)
+    for (const problem of problems.toSorted((a, b) => isInner(a) - isInner(b))) place.problems.push(problem)
   }
   return false
 }

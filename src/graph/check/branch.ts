@@ -3,7 +3,7 @@ import type { BranchStep } from "../graph.ts"
 import * as say from "../sentences.ts"
 import { type Cases, casesOf, narrowed, pickArm, pickOtherwise, typeAt } from "./cases.ts"
 import { type CheckBlock, inArm, type Place, readKey, report, reportKey } from "./place.ts"
-import { type Key, Scope } from "./scope.ts"
+import { isRefused, type Key, Scope } from "./scope.ts"
 import { unionOf } from "./union.ts"
 
 /** Tells an arm's scope what it knows of the key. The name is undefined for `otherwise`. */
@@ -14,11 +14,11 @@ const namesOf = (step: BranchStep): ReadonlySet<string> => new Set(step.arms.map
 const checkArms = (step: BranchStep, cases: Cases, on: string, place: Place): void => {
   const names = namesOf(step)
   const unmet = cases.literals.filter((name) => !names.has(name))
+  for (const name of names) if (!cases.allows(name)) report(place, say.impossibleArm(place.who, name))
   if (step.otherwise === undefined) {
     if (cases.open) reportKey(place, say.openBranch, on)
     else for (const name of unmet) report(place, say.missingArm(place.who, name))
   }
-  for (const name of names) if (!cases.allows(name)) report(place, say.impossibleArm(place.who, name))
   if (step.otherwise !== undefined && cases.closed && unmet.length === 0) {
     report(place, say.impossibleArm(place.who, "otherwise"))
   }
@@ -32,12 +32,13 @@ const onValue = (step: BranchStep, name: string, fields: ReadonlyArray<string>, 
   const cases = type && casesOf(type)
   if (cases === undefined) {
     if (key.certain) reportKey(place, type === undefined ? say.missingKey : say.unbranchableKey, on)
-    return (arm) => arm.assume(name, { ...key, type: AST.any, certain: true })
+    return (arm) => arm.assume(name, { ...key, type: AST.any })
   }
   checkArms(step, cases, on, place)
+  const narrowedIn = key.narrowedIn ?? scope.loops
   return (arm, value) => {
     const pick = value === undefined ? pickOtherwise(namesOf(step)) : pickArm(value)
-    arm.assume(name, { ...key, type: narrowed(key.type, fields, pick), certain: true })
+    arm.assume(name, { ...key, type: narrowed(key.type, fields, pick), narrowedIn, certain: true })
   }
 }
 
@@ -45,10 +46,8 @@ const onPresence = (step: BranchStep, name: string, scope: Scope, place: Place):
   const key = readKey(place, scope, name, true)
   if (key === undefined) return () => {}
   const names = namesOf(step)
-  const refused = key.declared === AST.any
-  const literals = ["present", "absent"]
-  if (key.certain && !refused) report(place, say.impossibleArm(place.who, "absent"))
-  else checkArms(step, { literals, open: false, closed: true, allows: (arm) => literals.includes(arm) }, name, place)
+  const literals = key.certain && !isRefused(key) ? ["present"] : ["present", "absent"]
+  checkArms(step, { literals, open: false, closed: true, allows: (arm) => literals.includes(arm) }, name, place)
   return (arm, value) => {
     const left = value === undefined ? literals.filter((each) => !names.has(each)) : [value]
     if (left.length !== 1) return
@@ -67,12 +66,12 @@ const checkSelector = (step: BranchStep, scope: Scope, place: Place): Narrow => 
 /** A written key after the branch, from what it is at the end of each arm that goes on. */
 const joined = (before: Key | undefined, ends: ReadonlyArray<Key | undefined>, scope: Scope): Key => {
   const keys = ends.filter((key) => key !== undefined)
-  const declared = before?.declared ?? unionOf(keys.map((key) => key.declared))
-  const refused = keys.some((key) => key.declared === AST.any)
+  const declared = (keys.find(isRefused) ?? before)?.declared ?? unionOf(keys.map((key) => key.declared))
   return {
     schema: unionOf(keys.map((key) => key.schema)),
     declared,
-    type: refused ? AST.any : (before?.declared ?? unionOf(keys.map((key) => key.type))),
+    type: declared,
+    narrowedIn: undefined,
     certain: ends.every((key) => key?.certain),
     fillable: false,
     maps: before?.maps ?? scope.maps,
@@ -88,13 +87,9 @@ export const checkBranch = (step: BranchStep, scope: Scope, place: Place, checkB
     narrow(arm, name)
     return checkBlock(steps, arm, inArm(place, name ?? "otherwise"), true) ? [] : [arm]
   })
+  scope.learnFrom(goingOn)
   for (const name of new Set(goingOn.flatMap((arm) => [...arm.written]))) {
     const ends = goingOn.map((arm) => arm.get(name))
     scope.write(name, joined(scope.get(name), ends, scope))
   }
-  // Where the `absent` arm leaves, the key is certain from here on, though nothing wrote it.
-  if (step.selector.kind !== "presence" || goingOn.length === 0) return
-  const { key: name } = step.selector
-  const key = scope.get(name)
-  if (key && goingOn.every((arm) => arm.get(name)?.certain)) scope.assume(name, { ...key, certain: true })
 }

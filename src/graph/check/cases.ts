@@ -17,9 +17,9 @@ const fieldType = (member: AST.AST, field: string): AST.AST | undefined => {
   const own = struct?.propertySignatures.find(({ name }) => String(name) === field)?.type
   if (own !== undefined) return AST.isOptional(own) ? new AST.Union([own, AST.undefined]) : own
   if (AST.isObjects(member)) return member.indexSignatures[0]?.type
-  if (AST.isArrays(member) || AST.isString(member)) {
-    if (field !== "length") return AST.isArrays(member) ? member.elements[Number(field)] : undefined
-    return AST.isArrays(member) && member.rest.length === 0 ? AST.any : AST.number
+  if (AST.isArrays(member)) {
+    if (field !== "length") return member.elements[Number(field)]
+    return member.rest.length === 0 ? AST.any : AST.number
   }
   return AST.isAny(member) || AST.isDeclaration(member) ? AST.any : undefined
 }
@@ -43,7 +43,7 @@ const isOpen = (member: AST.AST): boolean =>
 const canBe = (member: AST.AST, name: string): boolean =>
   isUntold(member) ||
   nameOf(member) === name ||
-  (isOpen(member) && (!AST.isNumber(member) || String(Number(name)) === name))
+  (isOpen(member) && (!AST.isNumber(member) || (name !== "" && !Number.isNaN(Number(name)))))
 
 /** The values that a branch may meet. */
 export interface Cases {

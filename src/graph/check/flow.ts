@@ -1,8 +1,10 @@
 import * as Schema from "effect/Schema"
+import type * as AST from "effect/SchemaAST"
 import type { Problem } from "../broken-contract.ts"
 import type { Field, FlowGraph, KeySchema } from "../graph.ts"
 import { endsWithoutKey } from "../sentences.ts"
 import { checkBlock } from "./block.ts"
+import { fits } from "./fits.ts"
 import { checkId, checkKeyName, type Place, readKey, reportKey } from "./place.ts"
 import { type Key, Scope } from "./scope.ts"
 import { unionOf } from "./union.ts"
@@ -19,6 +21,9 @@ export interface Checked {
   readonly output: ReadonlyArray<Field>
 }
 
+// A key collected from a narrowed one has a narrower type than its writer's schema.
+const schemaOf = ({ schema, declared }: Key): AST.AST => (fits(schema, declared) ? schema : declared)
+
 /** Finds every broken contract of a flow, and its output's schemas. Subflows are taken as already checked. */
 export const checkFlow = ({ id, input, steps, output }: FlowDraft): Checked => {
   const ends: Array<{ readonly place: Place; readonly keys: ReadonlyArray<Key | undefined> }> = []
@@ -27,6 +32,7 @@ export const checkFlow = ({ id, input, steps, output }: FlowDraft): Checked => {
     path: [],
     isolated: false,
     problems: [],
+    reliances: [],
     onEnd: (place, there) => ends.push({ place, keys: output.map(({ key }) => there.get(key)) })
   }
   const scope = new Scope()
@@ -44,7 +50,7 @@ export const checkFlow = ({ id, input, steps, output }: FlowDraft): Checked => {
     if (!optional && last?.certain) {
       for (const { place, keys } of ends) if (!keys[index]?.certain) reportKey(place, endsWithoutKey, name)
     }
-    const schemas = [...(last ? [last] : []), ...atEnds].map((key) => key.schema)
+    const schemas = [...(last ? [last] : []), ...atEnds].map(schemaOf)
     return { name, schema: Schema.make<KeySchema>(unionOf(schemas)), optional }
   })
   return { problems: top.problems, output: fields }

@@ -16,14 +16,15 @@ const failuresOf = (item: AST.AST): AST.AST =>
   arrayOf(Schema.Struct({ index: Schema.Number, item: Schema.make<Schema.Top>(item), error: ErrorInfo }).ast)
 
 const itemOf = (step: MapStep, body: Scope, place: Place): Key => {
-  const list = readKey(place, body, step.over, false)
-  if (list === undefined) return body.refusedKey()
-  const type = elementOf(list.type)
+  const list = body.get(step.over)
+  const mayBeArray = membersOf(list?.type ?? AST.any).every(
+    (member) => AST.isArrays(member) || isOpaque(member) || isGuarded(member)
+  )
+  if (mayBeArray) readKey(place, body, step.over, false)
+  else reportKey(place, notAnArray, step.over)
+  const type = list && elementOf(list.type)
   // In a branch arm, the key may be known to be an array although its schema allows more.
-  if (type !== undefined) return body.newKey(elementOf(list.schema) ?? type, true, type)
-  const mayBeArray = membersOf(list.type).every((each) => AST.isArrays(each) || isOpaque(each) || isGuarded(each))
-  if (!mayBeArray && list.certain) reportKey(place, notAnArray, step.over)
-  return body.refusedKey()
+  return list && type ? body.newKey(elementOf(list.schema) ?? type, true, type) : body.refusedKey()
 }
 
 export const checkMap = (step: MapStep, scope: Scope, place: Place, checkBlock: CheckBlock): void => {

@@ -4,21 +4,35 @@ import type { NodeStep, Read, Write } from "../graph.ts"
 import * as say from "../sentences.ts"
 import { nodesIn } from "../traverse.ts"
 import { fits } from "./fits.ts"
-import { checkKeyName, type Place, readKey, report, reportKey } from "./place.ts"
-import type { Key, Scope } from "./scope.ts"
+import { checkKeyName, checkPresence, type KeySentence, type Place, rely, report, reportKey } from "./place.ts"
+import { isRefused, type Key, type Scope } from "./scope.ts"
 import { unionOf } from "./union.ts"
 
 const takes = ({ schema, optional }: Read, type: AST.AST): boolean =>
   schema === undefined || fits(type, optional ? new AST.Union([schema.ast, AST.undefined]) : schema.ast)
 
-const checkRead = (read: Read, scope: Scope, place: Place): void => {
+/** In a loop, an inline node sees a key that it rewrites as declared, since a later round may give it any value. */
+const widens = (step: NodeStep, read: Read, scope: Scope): boolean =>
+  read.schema === undefined &&
+  (scope.get(read.key)?.narrowedIn ?? Infinity) < scope.loops &&
+  step.writes.some(({ key }) => key === read.key)
+
+const checkRead = (step: NodeStep, read: Read, scope: Scope, place: Place): void => {
   const key = scope.get(read.key)
   if (key === undefined && read.optional && read.schema !== undefined) return
-  if (key !== undefined && !takes(read, key.type)) reportKey(place, say.mistypedKey, read.key)
-  else readKey(place, scope, read.key, read.optional)
+  if (key !== undefined && !takes(read, key.type)) return reportKey(place, say.mistypedKey, read.key)
+  checkPresence(place, scope, read.key, read.optional)
+  if (key?.narrowedIn === undefined || widens(step, read, scope)) return
+  if (read.schema === undefined || !takes(read, key.declared)) rely(place, scope, read.key)
 }
 
 const maySkip = ({ policy }: NodeStep): boolean => policy.skipIf !== undefined || policy.onFailure === "skip"
+
+const rewriteRefusal = (step: NodeStep, write: Write, before: Key, scope: Scope): KeySentence | undefined => {
+  if (before.maps < scope.maps) return say.outerKeyRewritten
+  if (!before.fillable && !step.reads.some(({ key }) => key === write.key)) return say.overwrittenKey
+  return fits(write.schema.ast, before.declared) && !(write.optional && before.certain) ? undefined : say.retypedKey
+}
 
 const afterWrite = (step: NodeStep, write: Write, scope: Scope, place: Place): Key => {
   const before = scope.get(write.key)
@@ -26,22 +40,15 @@ const afterWrite = (step: NodeStep, write: Write, scope: Scope, place: Place): K
   const skips = maySkip(step)
   if (before === undefined) return scope.newKey(ast, !write.optional && !skips)
 
-  const refuse = (sentence: (who: string, key: string) => string): Key => {
-    reportKey(place, sentence, write.key)
-    return { ...scope.refusedKey(), maps: before.maps }
+  const presence = {
+    certain: before.certain || (!write.optional && !skips),
+    freshFor: skips || write.optional ? before.freshFor : scope.loops
   }
-  if (before.maps < scope.maps) return refuse(say.outerKeyRewritten)
-  if (!before.fillable && !step.reads.some(({ key }) => key === write.key)) return refuse(say.overwrittenKey)
-  const refused = before.declared === AST.any && before.certain
-  if (!fits(ast, before.declared) || (write.optional && before.certain && !refused)) return refuse(say.retypedKey)
-  return {
-    ...before,
-    schema: unionOf(skips ? [before.schema, ast] : [ast, before.declared]),
-    type: before.declared,
-    certain: !write.optional && (before.certain || !skips),
-    fillable: false,
-    freshFor: skips ? before.freshFor : scope.loops
-  }
+  const refusal = isRefused(before) ? undefined : rewriteRefusal(step, write, before, scope)
+  if (refusal !== undefined) reportKey(place, refusal, write.key)
+  if (refusal !== undefined || isRefused(before)) return { ...scope.refusedKey(), ...presence }
+  const schema = unionOf(skips ? [before.schema, ast] : [ast, before.declared])
+  return { ...before, ...presence, schema, type: before.declared, narrowedIn: undefined, fillable: false }
 }
 
 const afterErrorInto = (name: string, scope: Scope, place: Place): Key => {
@@ -70,7 +77,7 @@ const checkFallback = (step: NodeStep, other: NodeStep, typeOf: (read: Read) => 
   checkAlone(other, typeOf, { ...place, who: `Node "${other.id}"` })
 }
 
-export const keysWrittenBy = ({ writes, policy: { errorInto } }: NodeStep): ReadonlyArray<string> => [
+const keysWrittenBy = ({ writes, policy: { errorInto } }: NodeStep): ReadonlyArray<string> => [
   ...writes.map(({ key }) => key),
   ...(errorInto === undefined ? [] : [errorInto])
 ]
@@ -97,8 +104,10 @@ const checkAlone = (step: NodeStep, typeOf: (read: Read) => AST.AST, place: Plac
 }
 
 export const checkNode = (step: NodeStep, scope: Scope, place: Place): void => {
-  checkAlone(step, (read) => read.schema?.ast ?? scope.get(read.key)?.type ?? AST.any, place)
-  for (const read of step.reads) checkRead(read, scope, place)
+  const typeOf = (read: Read): AST.AST =>
+    read.schema?.ast ?? scope.get(read.key)?.[widens(step, read, scope) ? "declared" : "type"] ?? AST.any
+  checkAlone(step, typeOf, place)
+  for (const read of step.reads) checkRead(step, read, scope, place)
 
   const after = new Map<string, Key>()
   const add = (name: string, key: () => Key): unknown => after.set(name, after.has(name) ? scope.refusedKey() : key())

@@ -2,7 +2,7 @@ import * as Schema from "effect/Schema"
 import type * as AST from "effect/SchemaAST"
 import type { ParallelStep } from "../graph.ts"
 import { overwrittenKey, sharedKey, unusedPartition } from "../sentences.ts"
-import { type CheckBlock, checkId, inArm, type Place, reportKey } from "./place.ts"
+import { type CheckBlock, checkId, inArm, type KeySentence, type Place, reportKey } from "./place.ts"
 import { type Key, Scope } from "./scope.ts"
 
 type ByArm = ReadonlyArray<{ readonly arm: string; readonly key: Key }>
@@ -27,7 +27,7 @@ export const checkParallel = (step: ParallelStep, scope: Scope, place: Place, ch
   )
   const writersOf = Map.groupBy(writes, ({ name }) => name)
 
-  const refuse = (sentence: (who: string, key: string) => string, name: string): void => {
+  const refuse = (sentence: KeySentence, name: string): void => {
     reportKey(place, sentence, name)
     scope.write(name, scope.refusedKey())
   }

@@ -11,6 +11,12 @@ export interface Place {
   /** Inside a parallel arm or a map body, at any depth. */
   readonly isolated: boolean
   readonly problems: Array<Problem>
+  /** The reads that took a key as narrowed by a branch outside their loop. */
+  readonly reliances: Array<{
+    readonly place: Pick<Place, "who" | "path">
+    readonly name: string
+    readonly narrowedIn: number
+  }>
   /** Told of each `arm.end()`, with the keys as they are there. */
   readonly onEnd: (place: Place, scope: Scope) => void
 }
@@ -22,7 +28,9 @@ export const report = (place: Place, sentence: string, key?: string): void => {
   place.problems.push({ sentence, path: place.path, ...(key === undefined ? {} : { key }) })
 }
 
-export const reportKey = (place: Place, sentence: (who: string, key: string) => string, key: string): void =>
+export type KeySentence = (who: string, key: string) => string
+
+export const reportKey = (place: Place, sentence: KeySentence, key: string): void =>
   report(place, sentence(place.who, key), key)
 
 export const inArm = (place: Place, name: string): Place => ({ ...place, path: [...place.path, name] })
@@ -38,10 +46,22 @@ export const checkKeyName = (place: Place, name: string): void => {
   if (name === "" || name === "__proto__" || /[?.]/.test(name)) reportKey(place, badKey, name)
 }
 
-/** A read by name alone, which needs a writer even when it is optional. */
-export const readKey = (place: Place, scope: Scope, name: string, optional: boolean): Key | undefined => {
+/** Notes that a read is right only while the key stays narrowed, for the loops around it to check. */
+export const rely = (place: Place, scope: Scope, name: string): void => {
+  const narrowedIn = scope.get(name)?.narrowedIn
+  if (narrowedIn !== undefined && narrowedIn < scope.loops)
+    place.reliances.push({ place: { who: place.who, path: place.path }, name, narrowedIn })
+}
+
+export const checkPresence = (place: Place, scope: Scope, name: string, optional: boolean): Key | undefined => {
   const key = scope.get(name)
   if (key === undefined) reportKey(place, missingKey, name)
   else if (!key.certain && !optional) reportKey(place, absentKey, name)
   return key
+}
+
+/** A read by name alone. It takes whatever type it is given, and needs a writer even when it is optional. */
+export const readKey = (place: Place, scope: Scope, name: string, optional: boolean): Key | undefined => {
+  rely(place, scope, name)
+  return checkPresence(place, scope, name, optional)
 }

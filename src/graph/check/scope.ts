@@ -8,6 +8,8 @@ export interface Key {
   readonly declared: AST.AST
   /** What a reader gets: `declared`, or the part of it that a branch arm sees. */
   readonly type: AST.AST
+  /** While a branch narrows it: how many loops were around the outermost such branch. */
+  readonly narrowedIn: number | undefined
   readonly certain: boolean
   /** It may be written unread: a carried key that the round has not written, or one that an arm knows is absent. */
   readonly fillable: boolean
@@ -16,6 +18,10 @@ export interface Key {
   /** The loops whose current round has certainly written it: this many, from the outermost. */
   readonly freshFor: number
 }
+
+const refused = new AST.Any()
+
+export const isRefused = (key: Key): boolean => key.declared === refused
 
 /** The keys of a block, as changes to those around it, so that entering an arm copies nothing. */
 export class Scope {
@@ -46,13 +52,21 @@ export class Scope {
     this.written.add(name)
   }
 
+  /** Takes over the keys that all these inner blocks found present, as when an `absent` arm leaves. */
+  learnFrom(inner: ReadonlyArray<Scope>): void {
+    for (const name of inner.flatMap((scope) => [...scope.#own.keys()])) {
+      const key = this.get(name)
+      if (key && inner.every((scope) => scope.get(name)?.certain)) this.assume(name, { ...key, certain: true })
+    }
+  }
+
   newKey(schema: AST.AST, certain: boolean, type: AST.AST = schema): Key {
     const freshFor = certain ? this.loops : 0
-    return { schema, declared: schema, type, certain, fillable: false, maps: this.maps, freshFor }
+    return { schema, declared: type, type, narrowedIn: undefined, certain, fillable: false, maps: this.maps, freshFor }
   }
 
   /** Stands for a key whose write was refused. It fits every reader, so that one mistake is one problem. */
   refusedKey(): Key {
-    return this.newKey(AST.any, true)
+    return this.newKey(refused, true)
   }
 }
