@@ -22,7 +22,7 @@ const withoutWaiting = (exporter: SpanExporter, warn: (problem: string) => void)
   export(spans, done) {
     exporter.export(spans, ({ error }: { error?: NodeJS.ErrnoException }) => {
       // A refusal from several addresses is an AggregateError, which has a code but no message.
-      if (error) warn(`some spans did not reach the collector: ${error.message || error.code}`)
+      if (error) warn(`spans may be lost, since an export failed: ${error.message || error.code}`)
     })
     done({ code: ExportResultCode.SUCCESS })
   },

@@ -26,6 +26,13 @@ export const spansIn = (body: string) =>
       .map((span) => ({ ...span, attributes: plain(span.attributes), resource: plain(resource.attributes) }))
   )
 
+/** Variables for OTLP/JSON to a receiver, with time enough for a busy machine. */
+export const exportTo = (url: string) => ({
+  OTEL_EXPORTER_OTLP_ENDPOINT: url,
+  OTEL_EXPORTER_OTLP_PROTOCOL: "http/json",
+  OTEL_EXPORTER_OTLP_TIMEOUT: "30000"
+})
+
 /** An OTLP/HTTP receiver that keeps what it is sent. */
 export async function startCollector() {
   const requests: Array<{ path: string; type: string; body: string }> = []
@@ -37,7 +44,7 @@ export async function startCollector() {
   return {
     url,
     requests,
-    env: { OTEL_EXPORTER_OTLP_ENDPOINT: url, OTEL_EXPORTER_OTLP_PROTOCOL: "http/json" },
+    env: exportTo(url),
     spans: () => bodies("/v1/traces").flatMap(spansIn),
     /** The data points of the latest export of a metric. */
     points: (name: string) => {

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { text } from "node:stream/consumers"
 import { expect, onTestFinished } from "vitest"
-import { serve, spansIn } from "./collector.ts"
+import { exportTo, serve, spansIn } from "./collector.ts"
 
 const microseconds = (nanoseconds: string) => Number(BigInt(nanoseconds) / 1000n)
 
@@ -73,6 +73,6 @@ export async function startJaeger(program: string) {
   })
   return {
     url: `http://${query}`,
-    env: { OTEL_EXPORTER_OTLP_ENDPOINT: bridge.url, OTEL_EXPORTER_OTLP_PROTOCOL: "http/json" }
+    env: exportTo(bridge.url)
   }
 }

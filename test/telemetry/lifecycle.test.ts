@@ -62,7 +62,7 @@ test.for(Object.keys(outages))("a collector that %s costs one warning, and fails
   )
 
   expect(stdout).toContain("paid by")
-  expect(stderr).toMatch(/^keyflow: some spans did not reach the collector: .+\n$/)
+  expect(stderr).toMatch(/^keyflow: spans may be lost, since an export failed: .+\n$/)
 })
 
 test("flushTelemetry gives up on a collector that the exporter would wait a minute for", async () => {

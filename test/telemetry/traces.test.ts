@@ -91,10 +91,7 @@ test("the standard variables choose the endpoint and service name, and protobuf 
 
 test("every span of a map that outgrows the SDK's queue arrives", async () => {
   const collector = await startCollector()
-  await runProgram(`order.items = Array(5000).fill("tea"); ${oneRun}`, {
-    ...collector.env,
-    OTEL_EXPORTER_OTLP_TIMEOUT: "30000"
-  })
+  await runProgram(`order.items = Array(5000).fill("tea"); ${oneRun}`, collector.env)
 
   expect(collector.spans().filter(({ name }) => name === "lookUp")).toHaveLength(5000)
 })
