@@ -24,8 +24,9 @@ export const openScreen = (stream: ProgressStream): Screen => {
   let height = 0
   let midLine = false
 
+  // Line by line: some terminals take "erase below" at the top for "clear", and save each frame in their history.
   const erase = (): string => {
-    const codes = height === 0 ? "" : `\r\x1b[${height}A\x1b[J`
+    const codes = height === 0 ? "" : `\r\x1b[K${"\x1b[A\x1b[K".repeat(height)}`
     height = 0
     return codes
   }

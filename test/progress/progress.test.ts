@@ -15,9 +15,9 @@ const terminal = (columns = 100, rows = 40) => ({ ...pipe(), isTTY: true, column
 const screenOf = (writes: Array<string>) => {
   const lines: Array<string> = []
   for (const text of writes) {
-    // oxlint-disable-next-line no-control-regex
-    const [, up = "0", rest = ""] = /^(?:\r\x1b\[(\d+)A\x1b\[J)?([^]*)$/.exec(text) ?? []
-    lines.length -= Number(up)
+    const parts = text.replace("\r\x1b[K", "").split("\x1b[A\x1b[K")
+    const rest = parts.pop()!
+    lines.length -= parts.length
     lines.push(...rest.replace("\x1b[?7l", "").replace("\x1b[?7h", "").split("\n").slice(0, -1))
   }
   return lines
