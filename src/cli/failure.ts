@@ -1,31 +1,35 @@
 import type { ErrorInfo } from "../graph/error-info.ts"
-import { describeError } from "../runtime/failure.ts"
+import { describeError, isFlowError } from "../runtime/failure.ts"
 import { originOf } from "./origin.ts"
 import { reportRun } from "./report.ts"
 import type { StopReason } from "./stop.ts"
 import { messageOf } from "./usage-error.ts"
 
-const withHint = (error: ErrorInfo): ErrorInfo =>
-  error.message.includes("Service not found")
-    ? { ...error, message: `${error.message}\nExport a Layer named "services" from the module, and provide it there.` }
-    : error
-
 export interface FailedRun {
   readonly id: string
   readonly thrown: unknown
+  readonly started: boolean
   readonly path: string
   readonly stop: StopReason | undefined
 }
 
-const explain = ({ thrown, path, stop }: FailedRun): ErrorInfo => {
-  const info = describeError(thrown, path)
-  if (stop?.kind !== "uncaught") return withHint(info)
-  const message = `Nothing caught this error, so the run was stopped: ${messageOf(stop.error)}`
-  return {
-    _tag: "UncaughtError",
-    message: info._tag === "Cancelled" ? message : `${message}\n${info.message}`,
+const serviceHint = 'Export a Layer named "services" from the module, and provide it there.'
+
+const explain = ({ thrown, started, path: failedAt, stop }: FailedRun): ErrorInfo => {
+  const { _tag, message, path } = describeError(thrown, failedAt)
+  // The reason for a stop comes first, and a failed undoing must still be told.
+  const stopped = (tag: string, why: string): ErrorInfo => ({
+    _tag: tag,
+    message: _tag === "Cancelled" ? why : `${why}\n${message}`,
     path: ""
+  })
+  if (stop?.kind === "stalled") return stopped("Stalled", "The run waited for a promise that nothing can settle.")
+  if (stop?.kind === "uncaught") {
+    return stopped("UncaughtError", `Nothing caught this error, so the run was stopped: ${messageOf(stop.error)}`)
   }
+  const lead = started || isFlowError(thrown) ? "" : "The module's services could not be built: "
+  const hint = message.includes("Service not found") ? `\n${serviceHint}` : ""
+  return { _tag, message: lead + message + hint, path }
 }
 
 /** Tells why a run did not complete, and which line of the user's code threw. */

@@ -1,3 +1,4 @@
+import { once } from "node:events"
 import { statSync } from "node:fs"
 import { extname } from "node:path"
 import { pathToFileURL } from "node:url"
@@ -31,6 +32,12 @@ const cannotLoad = (path: string, error: unknown): UsageError =>
     reportAs: Predicate.isTagged(error, "BrokenContract") ? "BrokenContract" : undefined
   })
 
+/** With nothing left to wait for, Node would exit without a word. */
+const stalled = async (): Promise<never> => {
+  await once(process, "beforeExit")
+  throw new Error("It awaits a promise that nothing can settle.")
+}
+
 const importFile = Effect.fnUntraced(function* (path: string) {
   const found = yield* Effect.try({
     try: () => statSync(path, { throwIfNoEntry: false }),
@@ -41,7 +48,7 @@ const importFile = Effect.fnUntraced(function* (path: string) {
   if (!extensions.includes(extname(path))) return yield* refuse(`${path} is not a module. Name a .ts or .js file.`)
   registerModuleHooks()
   return yield* Effect.tryPromise({
-    try: (): Promise<Values> => import(pathToFileURL(path).href),
+    try: (): Promise<Values> => Promise.race([import(pathToFileURL(path).href), stalled()]),
     catch: (error) => cannotLoad(path, error)
   })
 })

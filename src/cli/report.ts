@@ -17,8 +17,11 @@ const printProblem = (message: string, origin: string | undefined): void => {
   process.stderr.write(printable(`keyflow: ${message}\n${origin === undefined ? "" : `  (thrown at ${origin})\n`}`))
 }
 
+const placed = ({ message, path }: ErrorInfo): string =>
+  path === "" || message.includes(`"${path}"`) ? message : `"${path}" failed: ${message}`
+
 export const reportRun = (report: RunReport, json: boolean, origin?: string): void => {
-  if (report.error !== null) printProblem(report.error.message, origin)
+  if (report.error !== null) printProblem(placed(report.error), origin)
   if (json) printJson(report)
   else if (report.status === "completed") printJson(report.output)
   process.exitCode = report.status === "completed" ? ExitStatus.completed : ExitStatus.failed

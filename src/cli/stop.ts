@@ -1,9 +1,11 @@
 import { constants } from "node:os"
+import { ExitStatus } from "./process.ts"
 
 /** Why a run was stopped from outside its nodes. */
 export type StopReason =
   | { readonly kind: "signal"; readonly exitStatus: number }
   | { readonly kind: "uncaught"; readonly error: unknown }
+  | { readonly kind: "stalled" }
 
 export interface Stop {
   readonly signal: AbortSignal
@@ -40,6 +42,11 @@ export const watchForStop = (): Stop => {
     })
   }
   process.on("uncaughtException", (error) => stop({ kind: "uncaught", error }))
+  // With nothing left to wait for, Node would exit halfway through the run, and with status 0.
+  process.once("beforeExit", () => {
+    process.exitCode = ExitStatus.failed
+    stop({ kind: "stalled" })
+  })
 
   return { signal: controller.signal, reason: () => reason }
 }

@@ -41,6 +41,15 @@ export default flow("big").node("fill", { writes: { text: S.String }, run: () =>
 import needy, { Greeting } from "./needy.ts"
 export { needy }
 export const services = Layer.succeed(Greeting, "Ahoy")`,
+  "unserved.ts": `import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+export { default } from "./needy.ts"
+export const services = Layer.effectDiscard(process.env.HANG ? Effect.promise(() => new Promise(() => {})) : Effect.fail(new Error("no database")))`,
+  "stalls.ts": `${imports}
+export default flow("stalls")
+  .node("book", { run: () => {}, compensate: () => {} })
+  .node("wait", { timeout: Infinity, run: () => new Promise(() => {}) })
+  .output()`,
   "saga.ts": saga("", ""),
   "stuck.ts": saga("", "await new Promise(() => {})"),
   "stray.ts": saga('setTimeout(() => { throw new Error("stray") })', "")
@@ -101,6 +110,18 @@ describe.concurrent("keyflow run", () => {
     const { status, stderr } = await project.keyflow("run", "needy.ts")
     expect(stderr).toMatch(/Greeting[^]*Export a Layer named "services"/)
     expect(stderr).not.toMatch(/^\s+at /m)
+    expect(status).toBe(1)
+  })
+
+  it("says when the services cannot be built", async () => {
+    const { status, stderr } = await project.keyflow("run", "unserved.ts")
+    expect(stderr).toContain("The module's services could not be built: no database")
+    expect(status).toBe(1)
+  })
+
+  it.each(["unserved.ts", "stalls.ts"])("fails when %s waits for what nothing can settle", async (module) => {
+    const { status, stdout } = await project.start(["run", module, "--json"], { HANG: "1" }).done
+    expect(JSON.parse(stdout)).toMatchObject({ status: "failed", error: { _tag: "Stalled" } })
     expect(status).toBe(1)
   })
 

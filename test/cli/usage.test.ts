@@ -10,6 +10,7 @@ export const first = flow("first", { input: { count: S.Number } }).node("look", 
 export const second = flow("second").node("rest", { run: () => {} }).output()`,
   "syntax.ts": "export const a = 1\nexport const b = {{\n",
   "broken.js": `${imports}export default flow("broken").node("use", { reads: ["nothing"], run: () => {} }).output()`,
+  "hangs.ts": "export const never = await new Promise(() => {})",
   "unfinished.ts": `${imports}export default flow("unfinished")`,
   "utf16.json": Buffer.from('\uFEFF{"count":1}', "utf16le")
 })
@@ -24,6 +25,7 @@ describe.concurrent("a user's mistake", () => {
     ["a syntax error", ["run", "syntax.ts"], /Cannot load syntax\.ts:2: /],
     ["a broken contract", ["run", "broken.js"], /broken\.js:3: .*Node "use".*"nothing"/],
     ["a module with no flow", ["run", "unfinished.ts"], /exports no flow.*\.output/],
+    ["a module that never loads", ["run", "hangs.ts"], /hangs\.ts: It awaits a promise that nothing can settle/],
     ["several flows", ["run", "two.ts"], /--flow: first, second/],
     ["an unknown flow", ["run", "two.ts", "--flow", "third"], /no flow "third". It has: first, second/],
     ["bad JSON", [...first, "--input", "{count:1}"], /--input is not JSON/],
