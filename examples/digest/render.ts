@@ -36,11 +36,17 @@ export const toMarkdown = ({ entries, unreadable }: Digest): string => {
   return `${["# Digest", ...blocks].join("\n\n")}\n`
 }
 
+/** Breaks lines at spaces, so that a terminal does not break them inside words. */
+const wrap = (text: string): string => {
+  const width = Math.min(process.stdout.columns || 80, 100)
+  return process.stdout.isTTY ? text.replace(new RegExp(`(.{1,${width}})(?: |$)`, "gu"), "$1\n").trimEnd() : text
+}
+
 export const toTerminal = ({ entries, unreadable }: Digest): string => {
   const blocks = entries.map(({ file, title, summary, keywords }) =>
     [
       `${styleText("bold", plain(title))}  ${styleText("dim", plain(file))}`,
-      plain(summary || noProse),
+      wrap(plain(summary || noProse)),
       styleText("cyan", `Keywords: ${plain(keywords.join(", ") || "none")}`)
     ].join("\n")
   )
