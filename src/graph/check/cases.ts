@@ -1,5 +1,5 @@
 import * as AST from "effect/SchemaAST"
-import { classFields, isGuarded, isOpaque, membersOf, withField } from "./members.ts"
+import { classFields, isGuarded, isOpaque, membersOf, prototypeOf, withField } from "./members.ts"
 
 /** The type at a path of fields; undefined if some alternative has no such field. */
 export const typeAt = (ast: AST.AST, [field, ...deeper]: ReadonlyArray<string>): AST.AST | undefined => {
@@ -21,7 +21,9 @@ const fieldType = (member: AST.AST, field: string): AST.AST | undefined => {
     if (field !== "length") return member.elements[Number(field)]
     return member.rest.length === 0 ? AST.any : AST.number
   }
-  return AST.isAny(member) || AST.isDeclaration(member) ? AST.any : undefined
+  if (!AST.isDeclaration(member)) return AST.isAny(member) ? member : undefined
+  const prototype = prototypeOf(member)
+  return prototype === undefined || field in prototype ? AST.any : undefined
 }
 
 /** The name of the arm that a type with one value picks. */

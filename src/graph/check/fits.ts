@@ -1,5 +1,14 @@
 import * as AST from "effect/SchemaAST"
-import { builtInName, classFields, isGuarded, isOpaque, membersOf, withField } from "./members.ts"
+import {
+  builtInName,
+  classFields,
+  isGuarded,
+  isOpaque,
+  membersOf,
+  primitiveOf,
+  prototypeOf,
+  withField
+} from "./members.ts"
 
 /** The pairs being compared further up. A recursive type fits where it comes back to one of them. */
 type Trail = ReadonlyArray<readonly [AST.AST, AST.AST]>
@@ -50,21 +59,6 @@ const isUnit = (ast: AST.AST): boolean => AST.isLiteral(ast) || AST.isNull(ast) 
 const fieldsOf = (ast: AST.AST): ReadonlyArray<AST.PropertySignature> =>
   (AST.isObjects(ast) ? ast : classFields(ast))?.propertySignatures ?? []
 
-const primitives: Partial<Record<AST.AST["_tag"], string>> = {
-  String: "string",
-  TemplateLiteral: "string",
-  Number: "number",
-  BigInt: "bigint",
-  Symbol: "symbol",
-  UniqueSymbol: "symbol",
-  Null: "null",
-  Undefined: "undefined",
-  Void: "undefined"
-}
-
-const primitiveOf = (ast: AST.AST): string | undefined =>
-  AST.isLiteral(ast) ? typeof ast.literal : primitives[ast._tag]
-
 const mayOverlap = (a: AST.AST, b: AST.AST): boolean =>
   [a, b].some((ast) => AST.isUnknown(ast) || isOpaque(ast)) || primitiveOf(a) === primitiveOf(b) || fitsOne(a, b, [])
 
@@ -104,22 +98,11 @@ const fitsArray = (source: AST.Arrays, target: AST.Arrays, trail: Trail): boolea
   )
 }
 
-// A string or an array fits `{ length: number }`.
-const samples: Readonly<Record<string, object>> = {
-  string: String.prototype,
-  number: Number.prototype,
-  boolean: Boolean.prototype,
-  bigint: BigInt.prototype,
-  symbol: Symbol.prototype,
-  Arrays: Array.prototype,
-  Date: Date.prototype,
-  ObjectKeyword: Object.prototype
-}
-
 const fitsStruct = (source: AST.AST, target: AST.Objects, trail: Trail): boolean => {
   const struct = AST.isObjects(source) ? source : classFields(source)
   if (struct === undefined) {
-    const sample = samples[primitiveOf(source) ?? builtInName(source) ?? source._tag]
+    // A string or an array fits `{ length: number }`.
+    const sample = prototypeOf(source)
     if (sample === undefined) return AST.isDeclaration(source)
     const { propertySignatures: fields, indexSignatures: indices } = target
     if (indices.length > 0) return primitiveOf(source) === undefined || indices.every(isNumeric)

@@ -26,14 +26,14 @@ const schemaOf = ({ schema, declared }: Key): AST.AST => (fits(schema, declared)
 
 /** Finds every broken contract of a flow, and its output's schemas. Subflows are taken as already checked. */
 export const checkFlow = ({ id, input, steps, output }: FlowDraft): Checked => {
-  const ends: Array<{ readonly place: Place; readonly keys: ReadonlyArray<Key | undefined> }> = []
+  const ends: Array<{ readonly place: Pick<Place, "who" | "path">; readonly keys: ReadonlyArray<Key | undefined> }> = []
   const top: Place = {
     who: `Flow "${id}"`,
     path: [],
     isolated: false,
     problems: [],
     reliances: [],
-    onEnd: (place, there) => ends.push({ place, keys: output.map(({ key }) => there.get(key)) })
+    onEnd: ({ who, path }, there) => ends.push({ place: { who, path }, keys: output.map(({ key }) => there.get(key)) })
   }
   const scope = new Scope()
   checkId(top, id)
@@ -48,7 +48,8 @@ export const checkFlow = ({ id, input, steps, output }: FlowDraft): Checked => {
     const onlyAtEnds = optional && atEnds.length > 0 && scope.get(name) === undefined
     const last = onlyAtEnds ? undefined : readKey({ ...top, who: "The output" }, scope, name, optional)
     if (!optional && last?.certain) {
-      for (const { place, keys } of ends) if (!keys[index]?.certain) reportKey(place, endsWithoutKey, name)
+      for (const { place, keys } of ends)
+        if (!keys[index]?.certain) reportKey({ ...top, ...place }, endsWithoutKey, name)
     }
     const schemas = [...(last ? [last] : []), ...atEnds].map(schemaOf)
     return { name, schema: Schema.make<KeySchema>(unionOf(schemas)), optional }

@@ -46,6 +46,39 @@ export const builtInName = (ast: AST.AST): string | undefined =>
 export const isOpaque = (ast: AST.AST): boolean =>
   AST.isAny(ast) || (AST.isDeclaration(ast) && builtInName(ast) === undefined && classFields(ast) === undefined)
 
+const primitives: Partial<Record<AST.AST["_tag"], string>> = {
+  String: "string",
+  TemplateLiteral: "string",
+  Number: "number",
+  BigInt: "bigint",
+  Symbol: "symbol",
+  UniqueSymbol: "symbol",
+  Null: "null",
+  Undefined: "undefined",
+  Void: "undefined"
+}
+
+export const primitiveOf = (ast: AST.AST): string | undefined =>
+  AST.isLiteral(ast) ? typeof ast.literal : primitives[ast._tag]
+
+const prototypes: Readonly<Record<string, object>> = {
+  string: String.prototype,
+  number: Number.prototype,
+  boolean: Boolean.prototype,
+  bigint: BigInt.prototype,
+  symbol: Symbol.prototype,
+  Arrays: Array.prototype,
+  ObjectKeyword: Object.prototype,
+  Date: Date.prototype,
+  URL: URL.prototype,
+  ReadonlyMap: Map.prototype,
+  ReadonlySet: Set.prototype
+}
+
+/** For a type of JavaScript's own, an object that has all of its properties. */
+export const prototypeOf = (ast: AST.AST): object | undefined =>
+  prototypes[primitiveOf(ast) ?? builtInName(ast) ?? ast._tag]
+
 /** A struct with one field's type changed, for comparing types only. */
 export const withField = (struct: AST.Objects, name: PropertyKey, type: AST.AST): AST.Objects =>
   new AST.Objects(
