@@ -1,7 +1,6 @@
 import * as Layer from "effect/Layer"
 import type { Values } from "../graph/graph.ts"
 import { progress } from "../progress/index.ts"
-import { Cancelled } from "../runtime/errors.ts"
 import type { EventHook } from "../runtime/events.ts"
 import { showValues } from "../runtime/json.ts"
 import { runPromise } from "../runtime/run.ts"
@@ -33,17 +32,10 @@ export const runInMemory = async ({ id, flow, input, services }: RunRequest, jso
     return show(event)
   }
 
-  // The run hears its signal only once the services are built, which may take for ever.
-  const stoppedEarly = new Promise<never>((_, reject) => {
-    stop.signal.addEventListener("abort", () => {
-      if (!started) reject(new Cancelled({ path: "", message: "The run was cancelled." }))
-    })
-  })
-
   try {
     const provided = Layer.provideMerge(services, telemetry.layer)
     const running = runPromise(flow, input, { runId: id, services: provided, signal: stop.signal, onEvent })
-    const output = showValues(flow.graph.output, await Promise.race([running, stoppedEarly]))
+    const output = showValues(flow.graph.output, await running)
     reportRun({ id, status: "completed", output, error: null }, json)
   } catch (thrown) {
     reportFailure({ id, thrown, started, path, stop: stop.reason() }, json)

@@ -3,7 +3,7 @@ import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import { Cancelled, RollbackFailed } from "./errors.ts"
 import type { EventBody } from "./events.ts"
-import { type Failure, failureOf, report } from "./failure.ts"
+import { cancelled, type Failure, report } from "./failure.ts"
 import type { Frame, Interpreter } from "./frame.ts"
 import { Journal } from "./journal.ts"
 import { perform } from "./node/perform.ts"
@@ -28,9 +28,6 @@ const rootFrame = (run: RunState, journal: Journal | undefined): Frame => ({
   heldSlots: undefined,
   onRecovery: undefined
 })
-
-const cancelled = (cause: unknown): Failure =>
-  failureOf(new Cancelled({ path: "", cause, message: "The run was cancelled." }))
 
 const lastEvent = (exit: Exit.Exit<unknown, Failure>, duration: number): EventBody => {
   if (Exit.isSuccess(exit)) return { type: "run.completed", duration }

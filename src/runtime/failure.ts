@@ -1,4 +1,3 @@
-import { inspect } from "node:util"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import type { ErrorInfo } from "../graph/error-info.ts"
@@ -18,6 +17,9 @@ export class Failure {
 
 export const failureOf = (error: Errors.FlowError): Failure => new Failure(error.path, error)
 
+export const cancelled = (cause: unknown): Failure =>
+  failureOf(new Errors.Cancelled({ path: "", cause, message: "The run was cancelled." }))
+
 const textOf = (error: unknown, property: string): string | undefined => {
   const value = Predicate.hasProperty(error, property) ? error[property] : undefined
   return typeof value === "string" && value !== "" ? value : undefined
@@ -25,9 +27,20 @@ const textOf = (error: unknown, property: string): string | undefined => {
 
 const tagOf = (error: unknown): string => textOf(error, "_tag") ?? textOf(error, "name") ?? "Error"
 
+/** An error's text, numbers and booleans. Its nested objects can hold a whole request, credentials and all. */
+export const plainFields = (error: object): Record<string, unknown> =>
+  Object.fromEntries(
+    Object.entries(error).filter(
+      ([key, value]) => key !== "_tag" && ["string", "number", "boolean"].includes(typeof value)
+    )
+  )
+
 const messageOf = (error: unknown): string => {
-  if (typeof error === "string") return error
-  return textOf(error, "message") ?? textOf(error, "_tag") ?? textOf(error, "name") ?? inspect(error)
+  if (typeof error !== "object" || error === null) return String(error)
+  const message = textOf(error, "message")
+  if (message !== undefined) return message
+  const fields = plainFields(error)
+  return Object.keys(fields).length === 0 ? tagOf(error) : `${tagOf(error)} ${JSON.stringify(fields)}`
 }
 
 /** Any error as plain data. `path` is used if the error has none of keyflow's. */

@@ -1,8 +1,9 @@
 import * as Effect from "effect/Effect"
-import type * as Layer from "effect/Layer"
+import * as Layer from "effect/Layer"
 import type { Runnable } from "../builder/runnable.ts"
 import type { FlowError } from "./errors.ts"
 import { execute } from "./execute.ts"
+import { cancelled } from "./failure.ts"
 import { acceptInput } from "./input.ts"
 import { type RunOptions, RunState } from "./run-state.ts"
 import { readAll } from "./values/cell.ts"
@@ -50,5 +51,24 @@ export const runPromise = <Input, Output, E, R>(
   // `PromiseOptions` has made the caller give a Layer for all of `R`.
   const running = run(flow, input, options) as Effect.Effect<Output, unknown>
   const services = options?.services as Layer.Layer<never, unknown> | undefined
-  return Effect.runPromise(services === undefined ? running : Effect.provide(running, services))
+  return Effect.runPromise(services === undefined ? running : withServices(running, services, options?.signal))
+}
+
+/** A run hears its own signal. This hears it while the services are still being built, which may take for ever. */
+const withServices = <A>(
+  running: Effect.Effect<A, unknown>,
+  services: Layer.Layer<never, unknown>,
+  signal: AbortSignal | undefined
+): Effect.Effect<A, unknown> => {
+  if (signal === undefined) return Effect.provide(running, services)
+  const aborted = Effect.callback<never, unknown>((resume, built) => {
+    const cancel = (): void => resume(Effect.fail(cancelled(signal.reason).error))
+    if (signal.aborted) cancel()
+    else signal.addEventListener("abort", cancel, { signal: built })
+  })
+  return Effect.scopedWith((scope) =>
+    Effect.flatMap(Effect.raceFirst(Layer.buildWithScope(services, scope), aborted), (context) =>
+      Effect.provide(running, context)
+    )
+  )
 }

@@ -20,6 +20,12 @@ describe("errors", () => {
     )
   })
 
+  it("with no message are described by their plain fields alone", async () => {
+    const error = new Down({ status: 503, request: { token: "hunter2" } })
+    const { events } = await observed(only({ run: () => Effect.fail(error) }))
+    expect(events.at(-1).error).toEqual({ _tag: "Down", message: 'Down {"status":503}', path: "n" })
+  })
+
   const cause = new Error("why")
   it.each([
     [

@@ -1,7 +1,7 @@
 import { once } from "node:events"
 import { createServer } from "node:http"
 import { describe, expect, it } from "@effect/vitest"
-import { Effect, Fiber, Schema as S } from "effect"
+import { Effect, Fiber, Layer, Schema as S } from "effect"
 import { TestClock } from "effect/testing"
 import { flow, node, run, runPromise } from "../../src/index.ts"
 import { boom, observed, rejection, turn, untilAborted } from "../support/running.ts"
@@ -233,6 +233,14 @@ describe("cancellation", () => {
   it("starts nothing when the signal is already aborted", async () => {
     const { error, paths } = await observed(flow("f").node(fail).output(), {}, { signal: AbortSignal.abort() })
     expect([error._tag, paths("node.started")]).toEqual(["Cancelled", []])
+  })
+
+  it("is heard while the services are being built", async () => {
+    const controller = new AbortController()
+    const services = Layer.effectDiscard(Effect.never)
+    const running = runPromise(flow("f").node(fail).output(), {}, { services, signal: controller.signal })
+    controller.abort()
+    expect((await rejection(running))._tag).toBe("Cancelled")
   })
 
   it("aborts a node with compensate, and undoes it once it has stopped", async () => {
