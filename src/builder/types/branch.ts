@@ -85,7 +85,7 @@ type Callbacks<Options> = Members<Given<Options, "arms">> | Given<Options, "othe
 
 export type BranchChange<S extends State, Options, Relied> =
   IsLost<Options, Callbacks<Options>> extends true
-    ? Lost<S>
+    ? Lost<S, StateOf<Callbacks<Options>>>
     : Join<S["context"], StateOf<Callbacks<Options>>, Continuing<Callbacks<Options>>, Relied>
 
 interface Join<C extends Context, All extends State, Arm extends State, Relied> extends Change {

@@ -9,10 +9,10 @@ import type { MapChange, MapOptions, MapProblem } from "./map.ts"
 import type { Built, Left } from "./nested.ts"
 import type { NodeTypes, RunProblem, RunTypes, SomeNode } from "./node.ts"
 import type { RunOptions } from "./options.ts"
-import type { AtEnds, FlowOf, OutputKeys } from "./output.ts"
+import type { FlowOf, OutputKeys } from "./output.ts"
 import type { ParallelChange, ParallelOptions, ParallelProblem } from "./parallel.ts"
 import type { Checked, Else, IdProblem, Mistake, Who, Within } from "./problem.ts"
-import type { NamedReadProblem, NamedUses, Readable, ReadList, ReadProblem } from "./reads.ts"
+import type { NamedReadProblem, NamedUses, ReadList, ReadProblem } from "./reads.ts"
 import type { NamedReliance, Seen, TypedReliance } from "./rounds.ts"
 import type { ConductOf, ReadsOf } from "./settings.ts"
 import type { After, Change, Context, End, Entry, Key, Outcome, Place, State } from "./state.ts"
@@ -88,9 +88,7 @@ interface Steps {
 export interface Builder<in out S extends State> extends Steps, Built<S> {
   /** Names the flow's output, with `"key?"` for a key that may be absent, and gives the flow. */
   readonly output: S["place"]["kind"] extends "flow"
-    ? <const Reads extends ReadonlyArray<string & Readable<S["context"] | AtEnds<S["outcome"]["ends"]>>>>(
-        ...keys: OutputKeys<S, Reads>
-      ) => FlowOf<S, Reads[number]>
+    ? <const Reads extends ReadonlyArray<string>>(...keys: OutputKeys<S, Reads>) => FlowOf<S, Reads[number]>
     : Mistake<`${S["place"]["who"]} has no output of its own. Only a flow does.`>
 
   /** In a branch arm: finishes the flow here. The output must be written by now. */

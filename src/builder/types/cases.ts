@@ -12,8 +12,8 @@ export type Branchable = string | number | boolean | null
 export type Label<Value> = Value extends Branchable ? `${Value}` : never
 
 /** The values that `on` can take. */
-export type Cases<C extends Context, On> = On extends `${infer Name}?`
-  ? "present" | (Name extends C["maybe"] ? "absent" : never)
+export type Cases<C extends Context, On> = On extends `${string}?`
+  ? "present" | "absent"
   : On extends `${infer Name}.${infer Path}`
     ? At<Current<C, Name>, Path>
     : Current<C, On>
@@ -24,17 +24,23 @@ interface NoField {
 
 type At<Value, Path> = Path extends `${infer Field}.${infer Rest}`
   ? At<At<Value, Field>, Rest>
-  : Value extends object
+  : Value extends unknown
     ? Path extends keyof Value
       ? Value[Path]
       : NoField
-    : NoField
+    : never
 
 export type KeyOf<On> = On extends `${infer Name}.${string}` ? Name : On
 
 export type OnProblem<C extends Context, Who extends string, On extends string> = Else<
   NamedReadProblem<C, Who, KeyOf<On>>,
-  [Extract<Cases<C, On>, NoField>] extends [never] ? never : ReturnType<typeof Say.missingKey<Who, On>>
+  On extends `${infer Name}?`
+    ? Name extends C["maybe"]
+      ? never
+      : ReturnType<typeof Say.impossibleArm<Who, "absent">>
+    : [Extract<Cases<C, On>, NoField>] extends [never]
+      ? never
+      : ReturnType<typeof Say.missingKey<Who, On>>
 >
 
 /** The completions for `on`: keys, `key?`, and the fields of keys that hold objects. */

@@ -5,6 +5,7 @@ import type { KeysOf, Names, OptionalNames, RequiredNames, Use, UsesOf } from ".
 import type { ResultOf } from "./inference.ts"
 import type { NodeTypes, SomeNode } from "./node.ts"
 import type { RuntimeErrorTag } from "./options.ts"
+import type { Accepted } from "./reads.ts"
 import type { Misreturned, Unreturned } from "./result.ts"
 import type { ConductOf, ReadsOf } from "./settings.ts"
 import type { Lookup } from "./state.ts"
@@ -38,7 +39,7 @@ type BadWrite<Who extends string, Name> = Name extends string ? ReturnType<typeo
 /** The fallback's reads that the node's input does not satisfy. */
 type Ungiven<Input, Read> = Read extends Use
   ? Read["name"] extends Names<Input>
-    ? [Lookup<KeysOf<Input>, Read["name"]>] extends [Read["value"]]
+    ? [Lookup<KeysOf<Input>, Read["name"]>] extends [Accepted<Read>]
       ? Extract<RequiredNames<Read>, OptionalNames<Input>>
       : Read["name"]
     : RequiredNames<Read>

@@ -1,5 +1,5 @@
 // From schemas to values and back: `{ a: S.String, b: S.optional(S.Number) }` has the values
-// `{ readonly a: string; readonly b?: number }`, whose uses are `Use<"a", string, false> | Use<"b", number, true>`.
+// `{ a: string; b?: number }`, whose uses are `Use<"a", string, false> | Use<"b", number, true>`.
 import type { KeySchema } from "../../graph/graph.ts"
 import type { Key } from "./state.ts"
 
@@ -40,8 +40,8 @@ export type Renamed<Name, Renames> = [Renames] extends [never]
 
 /** A plain object type, which a hover shows property by property. */
 export type ObjectOf<Uses> = Flat<
-  { readonly [U in Uses as RequiredNames<U> & string]: U extends Use ? U["value"] : never } & {
-    readonly [U in Uses as OptionalNames<U> & string]?: U extends Use ? U["value"] : never
+  { [U in Uses as RequiredNames<U> & string]: U extends Use ? U["value"] : never } & {
+    [U in Uses as OptionalNames<U> & string]?: U extends Use ? U["value"] : never
   }
 >
 

@@ -15,8 +15,8 @@ export type Capture<Options> = Infer<Options, Options>
  */
 export type Infer<Parameter, Pattern> = [never] extends [Parameter] ? unknown : Pattern
 
-/** Any string, with a literal keeping its type. */
-export type Name = Lowercase<string> | (string & {})
+/** Any string. The template is there only because it makes a literal keep its type. */
+export type Name = (string & {}) | `${string}\n`
 
 /** Any string, with `Names` offered as completions. */
 export type Offer<Names> = Names | Name

@@ -54,7 +54,9 @@ type UntilProblem<Body extends State, Who extends string, Until> = Until extends
   : never
 
 export type LoopChange<S extends State, Carry, Options> =
-  IsLost<Options, Given<Options, "body">> extends true ? Lost<S> : Join<StateOf<Given<Options, "body">>, keyof Carry>
+  IsLost<Options, Given<Options, "body">> extends true
+    ? Lost<S, StateOf<Given<Options, "body">>>
+    : Join<StateOf<Given<Options, "body">>, keyof Carry>
 
 interface Join<Body extends State, Carried> extends Change {
   readonly keys: Body["context"]["keys"]

@@ -68,7 +68,7 @@ type FailuresProblem<Who extends string, Options, Name> = Name extends string
 
 export type MapChange<S extends State, Who, Over, Options> =
   IsLost<Options, Given<Options, "body">> extends true
-    ? Lost<S>
+    ? Lost<S, StateOf<Given<Options, "body">>>
     : Join<
         S["context"],
         StateOf<Given<Options, "body">>,

@@ -15,7 +15,7 @@ export interface Left<out S extends State> extends Built<S> {
   readonly "~left": true
 }
 
-/** `arm` may leave early; `isolated` is, at some depth, in a parallel arm or a map body. */
+/** Only an `arm` may leave early. Whatever is inside an `isolated` block is isolated too. */
 export type PlaceKind = "flow" | "arm" | "round" | "isolated"
 
 export type Enter<

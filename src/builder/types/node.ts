@@ -1,5 +1,5 @@
 // Nodes and flows as values. `node("count", { reads: { text: S.String }, writes: { words: S.Number }, run })` is a
-// `Node<"count", { readonly text: string }, { readonly words: number }>`.
+// `Node<"count", { text: string }, { words: number }>`.
 import type { NodeStep } from "../../graph/graph.ts"
 import type * as Say from "../../graph/sentences.ts"
 import type { Runnable } from "../runnable.ts"
@@ -54,9 +54,10 @@ export interface Node<
    * summarize.with({ id: "abstract", reads: { article: "paper" }, retry: { times: 2 } })
    */
   with<Options>(
-    options: RefitOptions<Reads, Writes> &
-      Capture<Options> &
+    options: Checked<
+      RefitOptions<Reads, Writes> & Capture<Options>,
       RefitProblem<Id, NodeTypes<Reads, Writes, E, R, Settings>, Options>
+    >
   ): Refit<Id, NodeTypes<Reads, Writes, E, R, Settings>, Options>
 }
 

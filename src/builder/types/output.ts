@@ -3,22 +3,30 @@
 import type * as Say from "../../graph/sentences.ts"
 import type { ObjectOf, Use } from "./fields.ts"
 import type { Flow } from "./node.ts"
-import type { Checked, Else, Within } from "./problem.ts"
-import type { Bare, NamedReadProblem } from "./reads.ts"
+import type { Checked, Else, Mistake, Within } from "./problem.ts"
+import type { Bare, NamedReadProblem, Readable } from "./reads.ts"
 import type { Context, End, Key, Lookup, State } from "./state.ts"
 
-/** Each argument is checked alone, so the error is on the key that is wrong. */
-export type OutputKeys<S extends State, Reads extends ReadonlyArray<string>> = [
-  Within<S, OutputProblem<S, Reads[number]>>
-] extends [never]
-  ? Reads
-  : { [Index in keyof Reads]: Checked<Reads[Index], OutputProblem<S, Reads[Index]>> }
+/**
+ * Each argument is checked alone, so the error is on the key that is wrong. An editor hides the key that is being
+ * typed from inference, and gets the completions.
+ */
+export type OutputKeys<S extends State, Reads extends ReadonlyArray<string>> = string extends Reads[number]
+  ? ReadonlyArray<Readable<S["context"] | AtEnds<S["outcome"]["ends"]>>>
+  : [Within<S, OutputProblem<S, Reads[number]>>] extends [never]
+    ? Reads
+    : { [Index in keyof Reads]: OutputKey<Reads[Index], OutputProblem<S, Reads[Index]>> }
+
+// As a bare literal, the sentence would be offered as a completion.
+type OutputKey<Read, Problem> = [Problem] extends [never] ? Read : Refusal<Checked<Read, Problem>>
+
+type Refusal<Sentence> = Sentence extends string ? Mistake<Sentence> : never
 
 type OutputProblem<S extends State, Read> = Read extends `${AtEnds<S["outcome"]["ends"]>["known"] & string}?`
   ? never
   : Else<NamedReadProblem<S["context"], "The output", Read>, EndProblem<S["outcome"]["ends"], Read>>
 
-export type AtEnds<Ends> = Ends extends End<string, infer At extends Context> ? At : never
+type AtEnds<Ends> = Ends extends End<string, infer At extends Context> ? At : never
 
 type EndProblem<Ends, Read> = Read extends `${string}?`
   ? never
@@ -31,7 +39,11 @@ type EndProblem<Ends, Read> = Read extends `${string}?`
 type OutputUses<Keys, Read> = Read extends unknown ? OutputUse<Keys, Read>["use"] : never
 
 interface OutputUse<Keys, Read> {
-  readonly use: Use<Bare<Read>, Lookup<Keys, Bare<Read>>, Read extends `${string}?` ? true : false>
+  readonly use: Use<
+    Bare<Read>,
+    string extends Read ? unknown : Lookup<Keys, Bare<Read>>,
+    Read extends `${string}?` ? true : false
+  >
 }
 
 export type FlowOf<S extends State, Read> =

@@ -50,7 +50,7 @@ type Shared<Who extends string, Name> = Name extends string ? ReturnType<typeof 
 
 export type ParallelChange<S extends State, Options> =
   IsLost<Options, Members<Given<Options, "arms">>> extends true
-    ? Lost<S>
+    ? Lost<S, StateOf<Members<Given<Options, "arms">>>>
     : Join<S["context"], Given<Options, "arms">, StateOf<Members<Given<Options, "arms">>>, Partition<Options>>
 
 interface Join<C extends Context, Arms, Arm extends State, Parts> extends Change {

@@ -21,7 +21,7 @@ type OneOf<Union> = (Union extends unknown ? (take: () => Union) => void : never
     : never
   : never
 
-/** Stands in for a method that may not be called here; the compiler prints it with its sentence. */
+/** Stands in for a method or a key that may not be used here; the compiler prints it with its sentence. */
 export interface Mistake<out Sentence> {
   readonly mistake: Sentence
 }

@@ -8,7 +8,7 @@ import type { Context, Current } from "./state.ts"
 /** For reads with schemas. An optional one needs no writer. */
 export type ReadProblem<C extends Context, Who extends string, Read> = Read extends Use
   ? Read["name"] extends C["known"]
-    ? [Current<C, Read["name"]>] extends [Read["value"] | (Read["optional"] extends true ? undefined : never)]
+    ? [Current<C, Read["name"]>] extends [Accepted<Read>]
       ? Read extends Use<C["maybe"], unknown, false>
         ? ReturnType<typeof Say.absentKey<Who, Read["name"] & string>>
         : never
@@ -17,6 +17,8 @@ export type ReadProblem<C extends Context, Who extends string, Read> = Read exte
       ? never
       : ReturnType<typeof Say.missingKey<Who, Read["name"]>>
   : never
+
+export type Accepted<Read extends Use> = Read["value"] | (Read["optional"] extends true ? undefined : never)
 
 /** For reads by name, `"key"` or `"key?"`. */
 export type NamedReadProblem<C extends Context, Who extends string, Read> = Read extends `${infer Name}?`

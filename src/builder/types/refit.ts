@@ -5,7 +5,7 @@ import type { Renamed } from "./fields.ts"
 import type { Given, Name } from "./inference.ts"
 import type { NodeOf, NodeTypes } from "./node.ts"
 import type { NodeOptions } from "./options.ts"
-import type { Checked, Else, IdProblem, Who } from "./problem.ts"
+import type { Else, IdProblem, Who } from "./problem.ts"
 import type { Merged, OptionProblem, SettingsOf } from "./settings.ts"
 
 export interface RefitOptions<Reads, Writes> extends NodeOptions<Reads, Writes> {
@@ -34,10 +34,9 @@ type NewRenames<Settings, Options> = {
   readonly [Side in keyof Options & ("reads" | "writes")]: Merged<Else<Given<Settings, Side>, {}>, Given<Options, Side>>
 }
 
-export type RefitProblem<Id extends string, N extends NodeTypes, Options> = Checked<
-  unknown,
-  IdProblem<Given<Options, "id">> | Problem<Who<"Node", NewId<Id, Options>>, Refitted<N, Options>, Options>
->
+export type RefitProblem<Id extends string, N extends NodeTypes, Options> =
+  | IdProblem<Given<Options, "id">>
+  | Problem<Who<"Node", NewId<Id, Options>>, Refitted<N, Options>, Options>
 
 type Problem<Who extends string, N extends NodeTypes, Options> =
   | Unknown<Who, Given<Options, "reads">, keyof N["reads"]>

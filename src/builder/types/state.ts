@@ -134,15 +134,15 @@ export interface Entry<C extends Context, P extends Place> {
  * The compiler drops the arms and body of a call that it refuses, so what they wrote is not known. Making
  * every name known turns the later checks off, and the one mistake gets one error.
  */
-export interface Lost<S extends State> extends Change {
+export interface Lost<S extends State, Inner extends State> extends Change {
   readonly keys: never
   readonly known: string
   readonly maybe: S["context"]["maybe"]
   readonly written: never
   readonly sure: never
   readonly relied: never
-  readonly error: never
-  readonly services: never
+  readonly error: Inner["outcome"]["error"]
+  readonly services: Inner["outcome"]["services"]
   readonly ends: never
 }
 
@@ -151,7 +151,15 @@ export type Without<Keys, Names> = Keys extends Key<Names, unknown> ? never : Ke
 export type NameOf<Keys> = Keys extends Key<infer Name, unknown> ? Name : never
 
 /** `Lookup<Key<"a", 1> | Key<"b", 2>, "a">` is `1`. The one operation whose cost grows with the context. */
-export type Lookup<Keys, Name> = ValueOf<Extract<Keys, Key<Name, unknown>>>
+export type Lookup<Keys, Name> =
+  Extract<Keys, Key<Name, unknown>> extends infer Found
+    ? [Found] extends [never]
+      ? Unnamed<Keys>
+      : ValueOf<Found>
+    : never
+
+/** The values of keys that were declared by a `Record<string, Schema>`. */
+type Unnamed<Keys> = Keys extends Key<infer Name, infer Value> ? (string extends Name ? Value : never) : never
 
 type ValueOf<Keys> = Keys extends Key<unknown, infer Value> ? Value : never
 

@@ -1,0 +1,168 @@
+import { beforeAll, describe, expect, it } from "vitest"
+import { compile, compilers, type Diagnostic } from "./compile.ts"
+import { prelude } from "./prelude.ts"
+
+// `is<T>()(value)` compiles only if the value has exactly that type, so neither `any` nor `never` slips through.
+const helpers = `${prelude}
+import * as Context from "effect/Context"
+import * as Schedule from "effect/Schedule"
+type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false
+declare const is: <Expected>() => <Actual>(value: Actual, ...same: Same<Expected, Actual> extends true ? [] : [never]) => void
+declare const of: <I, O, E, R>(flow: Runnable<I, O, E, R>) => { input: I; output: O; error: E; services: R }
+class Db extends Context.Service<Db, { n: number }>()("Db") {}
+class Mail extends Context.Service<Mail, { n: number }>()("Mail") {}
+interface Down { readonly _tag: "Down" }
+interface Denied { readonly _tag: "Denied" }
+interface Stale { readonly _tag: "Stale" }
+declare const query: Effect.Effect<{ price: number }, Down | Denied, Db>
+declare const cached: Effect.Effect<{ price: number }, Stale, Mail>
+const price = node("price", { writes: { price: S.Number }, run: () => query })
+const tone = { tone: S.Literals(["hot", "cold"]) }
+`
+
+const facts: Record<string, string> = {
+  "a flow's input and output have optional properties for optional keys": `
+    const made = of(flow("f", { input: { a: S.String, b: S.optional(S.Number), c: S.optionalKey(S.Date) } }).output("a", "b?"))
+    is<{ a: string; b?: number; c?: Date }>()(made.input)
+    is<{ a: string; b?: number }>()(made.output)
+    is<never>()(made.error)
+    is<never>()(made.services)`,
+  "run is given its reads, decoded, and nothing else": `
+    start.node("n", { reads: ["size", "note?"], run: (given) => is<{ size: number; note?: string }>()(given) })
+    node("n", { reads: { n: S.FiniteFromString }, run: (given, step) => { is<{ n: number }>()(given); is<AbortSignal>()(step.signal) } })`,
+  "callbacks in options see the node's own names": `
+    count.with({ reads: { text: "body" }, writes: { words: "n" } }).with({
+      skipIf: (given) => (is<{ text: string }>()(given), true),
+      validate: (writes) => (is<{ words: number }>()(writes), undefined),
+      compensate: (_, writes, step) => { is<{ words: number } | undefined>()(writes); is<string>()(step.undoes) },
+      retry: Schedule.recurs(2), timeout: Infinity, limit: { name: "l", rate: { count: 1, per: "1 second" } }
+    })`,
+  "renames chain by the node's own names": `
+    const renamed = count.with({ reads: { text: "nope" }, writes: { words: "n" } }).with({ id: "c", reads: { text: "kind" } })
+    is<"c">()(renamed.id)
+    is<{ n: number }>()(of(start.node(renamed).output("n")).output)`,
+  "literals in a result need no annotation": `
+    node("a", { writes: tone, run: () => ({ tone: "hot" }) })
+    node("b", { writes: tone, run: async () => ({ tone: "hot" }) })
+    node("c", { writes: tone, run: () => Effect.succeed({ tone: "hot" }) })
+    node("d", { writes: tone, run: () => Effect.gen(function* () { yield* Db; return { tone: "hot" } }) })
+    node("e", { reads: input, writes: tone, run: Effect.fn(function* ({ size }) { is<number>()(size); return { tone: "hot" } }) })
+    node("f", { writes: tone, run: (_) => new Promise((done) => done({ tone: "hot" })) })
+    node("g", { writes: { all: S.Array(S.Struct(tone)), pair: S.Tuple([S.Number, S.Boolean]) }, run: () => ({ all: [{ tone: "hot" }], pair: [1, true] }) })
+    start.node("h", { reads: ["size"], writes: { next: Order, level: S.Literals([1, 2]) }, run: async ({ size }) => ({ next: { status: "paid", at: size }, level: 1 }) })
+    node("i", { writes: { n: S.Number }, run: () => ({ n: ["a"].reduce((sum, text) => sum + text.length, 0) }) })
+    node("j", { writes: tone, run: () => { throw new Error("no") }, fallback: () => ({ tone: "cold" }) })`,
+  "a result may hold more than was declared, and undefined for an optional write": `
+    const made = start.node("n", { writes: { a: S.Number, b: S.optional(S.Number) }, run: () => ({ a: 1, b: undefined, c: 3 }) })
+    is<{ a: number; b?: number }>()(of(made.output("a", "b?")).output)`,
+  "an untyped result adds no errors or services": `
+    const made = of(start.node("n", { writes: { a: S.Number }, run: () => JSON.parse("") }).output())
+    is<never>()(made.error)
+    is<never>()(made.services)`,
+  "errors and services come out of every container and subflow": `
+    const inner = start.loop("l", { max: 1, until: "done", onLimit: "fail", body: (round) => round.node(judge)
+      .map("m", { over: "links", as: "link", body: (each) => each.parallel("p", { arms: { a: (arm) => arm.node(price) } }) })
+      .branch("b", { on: "flag", arms: { true: (arm) => arm.node("n", { run: () => cached }).fail("no"), false: (arm) => arm } }) }).output()
+    const made = of(start.node(inner).output())
+    is<Down | Denied | Stale>()(made.error)
+    is<Db | Mail>()(made.services)`,
+  "a fallback replaces the errors that it handles": `
+    is<never>()(of(start.node(price.with({ fallback: () => ({ price: 0 }) })).output()).error)
+    const some = of(start.node(price.with({ fallback: { on: ["Down", "NodeTimeout"], use: (_) => cached } })).output())
+    is<Denied | Stale>()(some.error)
+    is<Db | Mail>()(some.services)
+    const other = node("other", { writes: { price: S.Number }, run: () => cached })
+    is<Stale>()(of(start.node("n", { writes: { price: S.Number }, run: (_) => query, fallback: other }).output()).error)`,
+  "a later option replaces an earlier one": `
+    const twice = price.with({ fallback: () => cached }).with({ fallback: { on: ["Down"], use: () => ({ price: 0 }) } })
+    const made = of(start.node(twice).output())
+    is<Denied>()(made.error)
+    is<Db>()(made.services)`,
+  "skipping removes errors and keeps services": `
+    const made = of(start.node(price.with({ onFailure: "skip", errorInto: "why" })).output("price?", "why?"))
+    is<{ price?: number; why?: ErrorInfo }>()(made.output)
+    is<never>()(made.error)
+    is<Db>()(made.services)
+    const mapped = of(start.map("m", { over: "links", as: "link", body: (each) => each.node(price), collect: { prices: "price", notes: "note?" }, onItemFailure: "skip", failuresInto: "failed" }).output("prices", "notes", "failed"))
+    is<{ prices: ReadonlyArray<number>; notes: ReadonlyArray<string | undefined>; failed: ReadonlyArray<ItemFailure<string>> }>()(mapped.output)
+    is<never>()(mapped.error)`,
+  "compensation adds its services and not its errors": `
+    const made = of(start.node(count.with({ compensate: { run: () => cached, retry: { times: 1 } } })).output())
+    is<never>()(made.error)
+    is<Mail>()(made.services)`,
+  "each arm sees its key narrowed": `
+    start.branch("b", { on: "order.status", arms: { paid: (arm) => arm.node("n", { reads: ["order"], run: ({ order }) => is<number>()(order.at) }) },
+      otherwise: (arm) => arm.node("n", { reads: ["order"], run: ({ order }) => is<"open">()(order.status) }) })
+    start.branch("b", { on: "size", arms: { 1: (arm) => arm.node("n", { reads: ["size"], run: ({ size }) => is<1>()(size) }) }, otherwise: (arm) => arm })
+    flow("f", { input: { a: S.Struct({ b: S.Struct({ c: S.NullOr(S.Boolean) }) }) } }).branch("b", { on: "a.b.c", arms: { null: (arm) => arm },
+      otherwise: (arm) => arm.node("n", { reads: ["a"], run: ({ a }) => is<boolean>()(a.b.c) }) })`,
+  "a rewrite ends a narrowing": `
+    start.branch("b", { on: "kind", otherwise: (arm) => arm, arms: { news: (arm) => arm
+      .node("flip", { reads: ["kind"], writes: { kind: S.Literal("blog") }, run: ({ kind }) => (is<"news">()(kind), { kind: "blog" }) })
+      .node("n", { reads: ["kind"], run: ({ kind }) => is<"news" | "blog">()(kind) }) } })`,
+  "a loop keeps a narrowing that it does not undo": `
+    start.branch("b", { on: "order.status", otherwise: (arm) => arm, arms: { paid: (arm) => arm.loop("l", { max: 2, until: "done", onLimit: "fail",
+      body: (round) => round.node("n", { reads: ["order"], run: ({ order }) => is<number>()(order.at) }).node(judge) }) } })`,
+  "the absent arm can fill in a default": `
+    const made = start.branch("b", { on: "note?", arms: { present: (arm) => arm, absent: (arm) => arm.node("n", { writes: { note: S.String }, run: () => ({ note: "" }) }) } })
+    is<{ note: string }>()(of(made.output("note")).output)`,
+  "a key that arms write differently has the union of their types, at every end": `
+    const made = start.branch("b", { reads: ["size"], choose: ({ size }) => (size > 2 ? "a" : size > 1 ? "b" : "c"), arms: {
+      a: (arm) => arm.node("n", { writes: { x: S.Number }, run: () => ({ x: 1 }) }),
+      b: (arm) => arm.node("n", { writes: { x: S.String }, run: () => ({ x: "" }) }),
+      c: (arm) => arm.node("n", { writes: { x: S.Null, why: S.String }, run: () => ({ x: null, why: "" }) }).end()
+    } }).node("n", { reads: ["x"], run: ({ x }) => is<number | string>()(x) })
+    is<{ x: number | string | null; why?: string }>()(of(made.output("x", "why?")).output)`,
+  "a partitioned key holds a value for each arm that writes it": `
+    const made = start.parallel("p", { partition: ["price"], arms: { a: (arm) => arm.node(price), b: (arm) => arm.node(price.with({ onFailure: "skip" })), c: (arm) => arm.node(count) } })
+    is<{ price: { a: number; b?: number }; words: number }>()(of(made.output("price", "words")).output)`,
+  "a flow whose keys are not known is left to the run-time checker": `
+    declare const fields: Record<string, typeof S.String>
+    declare const id: string
+    const made = flow(id, { input: fields }).node(count.with({ id })).node(tidy.with({ id })).output("words", "other")
+    is<{ words: number; other: string }>()(of(made).output)
+    is<Db>()(of(flow(id, { input: fields }).parallel("p", { arms: { a: (arm) => arm.node(price) } }).output()).services)`
+}
+
+const refusals: Record<string, readonly [code: string, words: string]> = {
+  "a misspelt option": [`node("n", { run: () => {}, retyr: { times: 1 } })`, "Did you mean to write 'retry'"],
+  "a misspelt nested option": [`count.with({ retry: { times: 1, dealy: 5 } })`, "'dealy' does not exist"],
+  "a limit that limits nothing": [`count.with({ limit: { name: "l" } })`, "is missing"],
+  "a key that run did not ask for": [
+    `start.node("n", { reads: ["text"], run: ({ size }) => {} })`,
+    "'size' does not exist"
+  ],
+  "a step after an end": [
+    `start.branch("b", { on: "flag", arms: { true: (arm) => arm.end().node(count) }, otherwise: (arm) => arm })`,
+    "'node' does not exist"
+  ],
+  "an arm that returns nothing": [
+    `start.parallel("p", { arms: { a: (arm) => { arm.node(count) } } })`,
+    "'void' is not assignable"
+  ],
+  "an output in an arm": [`start.parallel("p", { arms: { a: (arm) => arm.output() } })`, "has no output of its own"],
+  "a flow run without its services": [
+    `import { runPromise } from "keyflow"; runPromise(flow("f").node(price).output(), {})`,
+    "arguments"
+  ],
+  "a type that is not the expected one": [`is<string>()(JSON.parse(""))`, "Expected 2 arguments"]
+}
+
+const setups = [...compilers.map((compiler) => ({ compiler, exact: true })), { compiler: "7" as const, exact: false }]
+
+describe.each(setups)("TypeScript $compiler, exact optional properties $exact", ({ compiler, exact }) => {
+  let found: Record<string, Array<Diagnostic>>
+
+  beforeAll(async () => {
+    const cases = [...Object.entries(facts), ...Object.entries(refusals).map(([name, [code]]) => [name, code])]
+    found = await compile(Object.fromEntries(cases.map(([name, code]) => [name, helpers + code])), compiler, {
+      exactOptionalPropertyTypes: exact
+    })
+  })
+
+  it.each(Object.keys(facts))("%s", (name) => expect(found[name]).toEqual([]))
+
+  it.each(Object.entries(refusals))("refuses %s", (name, [, words]) => {
+    expect(found[name]).toMatchObject([{ message: expect.stringContaining(words) }])
+  })
+})
