@@ -46,8 +46,9 @@ const onPresence = (step: BranchStep, name: string, scope: Scope, place: Place):
   const key = readKey(place, scope, name, true)
   if (key === undefined) return () => {}
   const names = namesOf(step)
-  const literals = key.certain && !isRefused(key) ? ["present"] : ["present", "absent"]
-  checkArms(step, { literals, open: false, closed: true, allows: (arm) => literals.includes(arm) }, name, place)
+  const literals = ["present", "absent"]
+  if (key.certain && !isRefused(key)) report(place, say.impossibleArm(place.who, "absent"))
+  else checkArms(step, { literals, open: false, closed: true, allows: (arm) => literals.includes(arm) }, name, place)
   return (arm, value) => {
     const left = value === undefined ? literals.filter((each) => !names.has(each)) : [value]
     if (left.length !== 1) return

@@ -18,7 +18,7 @@ const deepestSuspension = 4
 
 /**
  * Whether a value of one schema's type may be given where the other's is wanted. It is false only where `tsc`
- * refuses too: what the trees do not show (brands, guards, custom declarations) is taken to fit.
+ * refuses too, or no value could pass: what the trees do not show (brands, guards, custom declarations) is taken to fit.
  */
 export const fits = (source: AST.AST, target: AST.AST, trail: Trail = []): boolean => {
   if (source === target) return true
@@ -107,7 +107,8 @@ const fitsStruct = (source: AST.AST, target: AST.Objects, trail: Trail): boolean
     const { propertySignatures: fields, indexSignatures: indices } = target
     if (indices.length > 0) return primitiveOf(source) === undefined || indices.every(isNumeric)
     const has = ({ name }: AST.PropertySignature): boolean => name in sample || /^\d+$/.test(String(name))
-    return fields.length === 0 || (fields.some(has) && fields.every((each) => has(each) || AST.isOptional(each.type)))
+    const related = fields.some(has) || AST.isObjectKeyword(source)
+    return fields.length === 0 || (related && fields.every((each) => has(each) || AST.isOptional(each.type)))
   }
   const own = new Map(struct.propertySignatures.map(({ name, type }) => [name, type]))
   const fieldFits = ({ name, type }: AST.PropertySignature): boolean => {

@@ -23,9 +23,8 @@ export const checkLoop = (step: LoopStep, scope: Scope, place: Place, checkBlock
   }
 
   const until = body.get(step.until)
-  if (until === undefined || !until.certain || until.freshFor < body.loops || !fits(until.type, AST.boolean)) {
-    reportKey(place, badUntil, step.until)
-  }
+  const type = step.carry.find(({ name }) => name === step.until)?.schema.ast ?? until?.type ?? AST.any
+  if (!until?.certain || until.freshFor < body.loops || !fits(type, AST.boolean)) reportKey(place, badUntil, step.until)
   scope.learnFrom([body])
   for (const name of body.written) {
     const key = body.get(name)!

@@ -55,7 +55,7 @@ const afterErrorInto = (name: string, scope: Scope, place: Place): Key => {
   const before = scope.get(name)
   if (before === undefined) return scope.newKey(ErrorInfo.ast, false)
   reportKey(place, before.maps < scope.maps ? say.outerKeyRewritten : say.overwrittenKey, name)
-  return scope.refusedKey()
+  return { ...scope.refusedKey(), certain: before.certain, freshFor: before.freshFor }
 }
 
 /** `typeOf` gives the type of a read that has no schema of its own. */
@@ -110,9 +110,12 @@ export const checkNode = (step: NodeStep, scope: Scope, place: Place): void => {
   for (const read of step.reads) checkRead(step, read, scope, place)
 
   const after = new Map<string, Key>()
-  const add = (name: string, key: () => Key): unknown => after.set(name, after.has(name) ? scope.refusedKey() : key())
-  for (const write of step.writes) add(write.key, () => afterWrite(step, write, scope, place))
+  const add = (name: string, key: Key): void => {
+    const first = after.get(name)
+    after.set(name, first ? { ...scope.refusedKey(), certain: first.certain, freshFor: first.freshFor } : key)
+  }
+  for (const write of step.writes) add(write.key, afterWrite(step, write, scope, place))
   const { errorInto } = step.policy
-  if (errorInto !== undefined) add(errorInto, () => afterErrorInto(errorInto, scope, place))
+  if (errorInto !== undefined) add(errorInto, afterErrorInto(errorInto, scope, place))
   for (const [name, key] of after) scope.write(name, key)
 }
