@@ -78,11 +78,16 @@ function isInstalled() {
 async function install() {
   if (isInstalled()) return
   say("installing dependencies")
-  // Without scripts, since `prepare` would start this launcher again.
-  await run("npm", ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"], {
-    stdio: setupOutput,
-    shell: process.platform === "win32"
-  })
+  // Not `npm ci`, which refuses a lock file that lacks another platform's optional binaries. Without scripts,
+  // since `prepare` would start this launcher again.
+  await run(
+    "npm",
+    ["install", "--no-save", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"],
+    {
+      stdio: setupOutput,
+      shell: process.platform === "win32"
+    }
+  )
 }
 
 const filesUnder = (path) =>
