@@ -49,6 +49,14 @@ const keysWritten = (step: Step): ReadonlyArray<string> => {
   return blocksOf(step).flatMap((block) => block.flatMap(keysWritten))
 }
 
+/** The keys that later steps know of. An arm that leaves early takes its own with it. */
+const keysLeft = (step: Step): ReadonlyArray<string> =>
+  step.kind === "node" || step.kind === "map"
+    ? keysWritten(step)
+    : blocksOf(step)
+        .filter((block) => !block.some(({ kind }) => kind === "end" || kind === "fail"))
+        .flatMap((block) => block.flatMap(keysLeft))
+
 const present = (key: string | undefined): ReadonlyArray<string> => (key === undefined ? [] : [key])
 
 const analyse = (
@@ -75,7 +83,7 @@ const analyse = (
       const nextRound = step.kind === "loop" ? [step.until, ...fact.reads.filter((key) => !resets.includes(key))] : []
       return analyse(inner, [...known, ...carried], [...touched.filter(readLater), ...nextRound], output)
     })
-    for (const key of fact.writes) known.add(key)
+    for (const key of keysLeft(step)) known.add(key)
     return { step, blocks, resets, release: touched.filter((key) => !readLater(key)) }
   })
   return { steps, reads, writes: [...new Set(facts.flatMap((fact) => fact.writes))] }

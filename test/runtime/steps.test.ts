@@ -303,6 +303,18 @@ describe("a loop", () => {
     expect(seen).toStrictEqual([{}, { hint: "after 0" }, { hint: "after 1" }])
   })
 
+  it("resets a key that an earlier arm wrote before it left", async () => {
+    const seen = []
+    const look = node("look", { reads: { k: S.optional(S.String) }, run: (input) => void seen.push(input) })
+    const again = node("again", { writes: { k: S.String, done: S.Boolean }, run: () => ({ k: "x", done: false }) })
+    const looping = flow("f", { input: { stop: S.Boolean } })
+      .branch("b", { on: "stop", arms: { true: (arm) => arm.node(say("n", "k", "")).end(), false: (arm) => arm } })
+      .loop("l", { max: 2, onLimit: "continue", until: "done", body: (round) => round.node(look).node(again) })
+      .output()
+    await observed(looping, { stop: false })
+    expect(seen).toStrictEqual([{}, {}])
+  })
+
   it("goes on with a warning, or fails, at its limit", async () => {
     const { output, paths } = await observed(counting("continue"), { n: 0, goal: 9 })
     expect([output.n, paths("warning")]).toEqual([3, ["up"]])
