@@ -66,13 +66,14 @@ async function useRecentNode() {
   process.env.PATH = dirname(node) + delimiter + process.env.PATH
 }
 
-/** Compares the lock file with npm's own record of what it installed. */
+/** Whether every package is there in the version that the lock file names. */
 function isInstalled() {
+  // npm writes this file last, so an interrupted install lacks it.
   if (!existsSync(at("node_modules/.package-lock.json"))) return false
-  const installed = readJson("node_modules/.package-lock.json").packages
-  return Object.entries(readJson("package-lock.json").packages).every(([path, wanted]) =>
-    path in installed ? installed[path].version === wanted.version : path === "" || wanted.optional
-  )
+  return Object.entries(readJson("package-lock.json").packages).every(([path, { version, optional }]) => {
+    const manifest = join(path, "package.json")
+    return path === "" || (existsSync(at(manifest)) ? readJson(manifest).version === version : optional)
+  })
 }
 
 async function install() {
