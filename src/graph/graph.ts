@@ -59,6 +59,34 @@ export interface NodeStep {
 export type Work =
   | { readonly kind: "function"; readonly run: (input: Values, step: StepContext) => unknown }
   | { readonly kind: "flow"; readonly flow: FlowGraph }
+  | Question
+  /** `wakeAt` gets the input and the present time, and gives a time. Both are milliseconds since the epoch. */
+  | { readonly kind: "sleep"; readonly wakeAt: (input: Values, now: number) => number }
+
+/** A wait for an answer, which becomes the node's writes. A `confirm` and an `escalation` are keyflow's own. */
+export interface Question {
+  readonly kind: "approval" | "signal" | "confirm" | "escalation"
+  /** The name of a boolean write. If it is answered false, the node fails with `Rejected`. */
+  readonly require?: string | undefined
+  /** The name of the one write that is no part of the answer: keyflow fills it with an `AnswerRecord`. */
+  readonly record?: string | undefined
+  readonly notify?: Notification | undefined
+  readonly remindAfter?: number | undefined
+  readonly deadline?: number | undefined
+}
+
+export interface Notification {
+  readonly run: (input: Values, step: NotifyContext) => unknown
+  readonly timeout?: number | undefined
+  readonly retry?: Retry | undefined
+}
+
+export interface NotifyContext extends StepContext {
+  /** The path to answer. */
+  readonly wait: string
+  /** False for the first notice, true for the one that `remindAfter` sends. */
+  readonly reminder: boolean
+}
 
 /** What a node knows about the attempt that it is in. */
 export interface StepContext {
@@ -87,7 +115,9 @@ export interface Policy {
   readonly validate?: (writes: Values, input: Values) => string | undefined
   readonly fallback?: Fallback
   readonly skipIf?: (input: Values) => boolean
-  readonly onFailure?: "fail" | "skip"
+  readonly onFailure?: "fail" | "skip" | "escalate"
+  readonly onCrash?: "retry" | "escalate"
+  readonly confirm?: boolean
   readonly errorInto?: string
   readonly compensate?: Compensation
   readonly cache?: { readonly ttl: number }

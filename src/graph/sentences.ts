@@ -82,3 +82,6 @@ export const cachedCompensation = <Who extends string>(who: Who) =>
 
 export const needsSkip = <Who extends string, Option extends string>(who: Who, option: Option) =>
   `${who} has "${option}", which is only written when a failure is skipped.` as const
+
+export const needsEngine = <Who extends string>(who: Who) =>
+  `${who} can pause, so it runs only in an engine. Start it with openEngine.` as const

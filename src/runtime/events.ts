@@ -1,7 +1,19 @@
 import type { ErrorInfo } from "../graph/error-info.ts"
-import type { Values } from "../graph/graph.ts"
+import type { Question, Values } from "../graph/graph.ts"
 
-export type NodeKind = "node" | "subflow" | "branch" | "parallel" | "map" | "loop" | "fallback" | "undo"
+export type WaitKind = Question["kind"] | "sleep"
+
+export type NodeKind =
+  | "node"
+  | "subflow"
+  | "branch"
+  | "parallel"
+  | "map"
+  | "loop"
+  | "fallback"
+  | "undo"
+  | "notify"
+  | WaitKind
 
 /** Salted fingerprints by key. Within one run, equal values have equal fingerprints. */
 export type Fingerprints = Readonly<Record<string, string>>
@@ -25,7 +37,7 @@ export interface Outcome {
   /** The writes themselves, only with `captureValues`. */
   readonly values?: Values
   /** Set when the writes did not come from the node's own `run`. */
-  readonly via?: "cache" | "fallback"
+  readonly via?: "cache" | "fallback" | "person"
   readonly arm?: string
   readonly items?: number
   readonly rounds?: number
@@ -34,6 +46,12 @@ export interface Outcome {
 /** An event before it is stamped. Durations are milliseconds. */
 export type EventBody =
   | { readonly type: "run.started"; readonly version: number }
+  /** A durable run goes on, after a pause, a suspension, a crash or a failure. */
+  | { readonly type: "run.resumed"; readonly version: number }
+  /** Only an answer or the timer at `wakeAt` can move the run, so it has left memory. */
+  | { readonly type: "run.paused"; readonly duration: number; readonly wakeAt?: number }
+  /** The run was stopped from outside, and can go on from where it stands. */
+  | { readonly type: "run.suspended"; readonly duration: number }
   | { readonly type: "run.completed"; readonly duration: number }
   | ({ readonly type: "run.failed"; readonly duration: number } & Reported)
   | { readonly type: "run.cancelled"; readonly duration: number }
@@ -45,7 +63,9 @@ export type EventBody =
       /** The reads themselves, only with `captureValues`. */
       readonly values?: Values
     } & Located)
-  // Every `node.started` is followed by exactly one of the next four.
+  // Every `node.started` is followed by exactly one of the next five.
+  /** The run paused or was suspended around this step. It starts again when the run goes on. */
+  | ({ readonly type: "node.paused"; readonly duration: number } & Located)
   | ({ readonly type: "node.completed"; readonly duration: number } & Located & Outcome)
   | ({ readonly type: "node.failed"; readonly duration: number } & Located & Reported)
   | ({ readonly type: "node.skipped"; readonly duration: number } & Located & Partial<Reported>)
@@ -59,6 +79,9 @@ export type EventBody =
       /** The pause before the next attempt; absent when there is none. */
       readonly retryIn?: number
     } & Reported)
+  /** `until` is the end of a sleep, or the deadline of a question. */
+  | { readonly type: "wait.opened"; readonly path: string; readonly kind: WaitKind; readonly until?: number }
+  | { readonly type: "wait.answered"; readonly path: string; readonly by?: string }
   | { readonly type: "chunk"; readonly path: string; readonly attempt: number; readonly chunk: unknown }
   | { readonly type: "warning"; readonly path: string; readonly message: string }
 

@@ -1,0 +1,41 @@
+import * as Data from "effect/Data"
+
+interface AboutRun {
+  readonly runId: string
+  readonly message: string
+}
+
+interface AboutWait extends AboutRun {
+  readonly path: string
+}
+
+export class NoSuchRun extends Data.TaggedError("NoSuchRun")<AboutRun> {}
+
+/** The id belongs to a run with another flow or input. */
+export class RunExists extends Data.TaggedError("RunExists")<AboutRun> {}
+
+/** The engine does not hold this flow in this version. */
+export class UnknownFlow extends Data.TaggedError("UnknownFlow")<{
+  readonly flow: string
+  readonly version: number
+  readonly message: string
+}> {}
+
+/** The flow has changed under the same version, and the run no longer fits it. Nothing of the run has been touched. */
+export class FlowChanged extends Data.TaggedError("FlowChanged")<
+  AboutRun & { readonly differences: ReadonlyArray<string> }
+> {}
+
+/** No wait is open at that path. */
+export class NoSuchWait extends Data.TaggedError("NoSuchWait")<AboutWait> {}
+
+/** The wait has been given another answer. */
+export class AlreadyAnswered extends Data.TaggedError("AlreadyAnswered")<AboutWait> {}
+
+/** The node can wait at more than one path, so the answer must name its path. */
+export class AmbiguousWait extends Data.TaggedError("AmbiguousWait")<AboutWait> {}
+
+/** The run has no step at that path. */
+export class NoSuchStep extends Data.TaggedError("NoSuchStep")<AboutWait> {}
+
+export class EngineClosed extends Data.TaggedError("EngineClosed")<{ readonly message: string }> {}

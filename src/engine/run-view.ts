@@ -1,0 +1,43 @@
+import type { ErrorInfo } from "../graph/error-info.ts"
+import type { Question, Values } from "../graph/graph.ts"
+import type { RunStatus } from "./store.ts"
+
+/** A run's id. The one that `start` gives also carries the type of the run's output. */
+export type RunId<Output = Values> = string & { readonly "~output"?: Output }
+
+/** A question that is open. */
+export interface Wait {
+  readonly path: string
+  readonly kind: Question["kind"]
+  readonly description?: string
+  /** What the node reads, in JSON form. */
+  readonly reads: Values
+  /** The JSON Schema of an answer. */
+  readonly answer: Values
+  readonly since: number
+  readonly deadline?: number
+  /** For an escalation, what went wrong. */
+  readonly error?: ErrorInfo
+}
+
+/** A run, as `list` gives it. Times are milliseconds since the epoch. */
+export interface RunSummary {
+  readonly id: string
+  readonly flow: string
+  readonly version: number
+  readonly status: RunStatus
+  /** Why it failed or was cancelled, with the error's plain fields. A run that a changed flow holds up has `FlowChanged`. */
+  readonly error: (ErrorInfo & Values) | null
+  readonly createdAt: number
+  readonly updatedAt: number
+  /** When a timer next moves a paused run. */
+  readonly wakeAt: number | null
+  readonly traceId?: string
+  readonly forkedFrom?: string
+}
+
+export interface Run<Output = Values> extends RunSummary {
+  /** Null until the run has completed. It is in JSON form if the engine lacks a flow that decodes it. */
+  readonly output: Output | null
+  readonly waits: ReadonlyArray<Wait>
+}
