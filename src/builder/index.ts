@@ -3,8 +3,10 @@ import { makeFlow } from "./make-flow.ts"
 import { makeNode } from "./make-node.ts"
 import type { MakeFlow } from "./types/builder.ts"
 import type { MakeNode } from "./types/node.ts"
+import type { MakeQuestion, MakeSleep } from "./types/wait.ts"
+import { makeApproval, makeSignal, makeSleep } from "./waits.ts"
 
-// The two casts: the implementation takes plain values and checks, as it builds, the rules that these types prove.
+// The casts: the implementation takes plain values and checks, as it builds, the rules that these types prove.
 
 /**
  * Starts a flow. Chain its steps, then end it with `.output(...)`.
@@ -28,14 +30,46 @@ export const flow: MakeFlow = makeFlow as unknown as MakeFlow
  */
 export const node: MakeNode = makeNode as unknown as MakeNode
 
-export type { Runnable } from "./runnable.ts"
+/**
+ * Makes a node that pauses the run until a person answers. The answer is its writes. It needs an engine.
+ *
+ * @example
+ * const signOff = approval("signOff", {
+ *   reads: { total: Schema.Number },
+ *   writes: { approved: Schema.Boolean },
+ *   require: "approved"
+ * })
+ */
+export const approval: MakeQuestion = makeApproval as unknown as MakeQuestion
+
+/**
+ * Makes a node that waits for another system, such as a webhook. Unlike an approval, it keeps an answer that comes
+ * before the run reaches it. It needs an engine.
+ *
+ * @example
+ * const paid = signal("paid", { writes: { receipt: Schema.String }, deadline: "3 days" })
+ */
+export const signal: MakeQuestion = makeSignal as unknown as MakeQuestion
+
+/**
+ * Makes a node that waits for a `duration`, or `until` a date. In an engine it outlasts the process.
+ *
+ * @example
+ * const coolOff = sleep("coolOff", { duration: "14 days" })
+ */
+export const sleep: MakeSleep = makeSleep as unknown as MakeSleep
+
+export { AnswerRecord } from "../graph/answer-record.ts"
+export type { NotifyContext } from "../graph/graph.ts"
+export type { Durable, Runnable } from "./runnable.ts"
 export type { Builder, FlowOptions } from "./types/builder.ts"
 export type { Schemas } from "./types/fields.ts"
 export type { Flow, Node, SomeNode } from "./types/node.ts"
 export type { NodeOptions, RetryOption } from "./types/options.ts"
+export type { AnswerOf } from "./types/wait.ts"
 
 // Users need not write these, but the declaration file of a module that exports a node or builder names them.
 export type { ErrorInfo, ItemFailure } from "../graph/error-info.ts"
 export type { Built, Left } from "./types/nested.ts"
-export type { Handles, Needs } from "./types/settings.ts"
+export type { Asks, Handles, Needs } from "./types/settings.ts"
 export type { Block, Context, End, Key, Outcome, Place, Reliance, State } from "./types/state.ts"

@@ -1,4 +1,4 @@
-import type { NodeStep, Read, Work } from "../graph/graph.ts"
+import type { Field, NodeStep, Read, Work } from "../graph/graph.ts"
 import { parseFields, underOwnNames } from "./keys.ts"
 import { Given, siteOf } from "./options.ts"
 import { parsePolicy, policyOptions } from "./policy.ts"
@@ -7,7 +7,9 @@ import { type NodeValue, nodeValue } from "./values.ts"
 /** What sets one kind of node apart: the options of its own, and the work that they describe. */
 export interface NodeKind<Option extends string> {
   readonly options: ReadonlyArray<Option>
-  readonly work: (options: Readonly<Record<Option, Given>>) => Work
+  readonly work: (options: Readonly<Record<Option, Given>>, writes: ReadonlyArray<Field>) => Work
+  /** The writes that its options add to the declared ones. */
+  readonly ownWrites?: (options: Readonly<Record<Option, Given>>) => ReadonlyArray<Field> | undefined
 }
 
 export const functionKind: NodeKind<"run"> = {
@@ -22,14 +24,17 @@ export const parseNode = <Option extends string>(
   parseReads: (given: Given) => ReadonlyArray<Read>
 ): NodeStep => {
   const options = definition.options(["description", "reads", "writes", ...kind.options, ...policyOptions])
+  const reads = parseReads(options.reads)
+  const writes = parseFields(options.writes)
+  const work = kind.work(options, writes)
   return {
     kind: "node",
     id,
     description: options.description.ifGiven((text) => text.string()),
-    reads: parseReads(options.reads),
-    writes: underOwnNames(parseFields(options.writes)),
-    work: kind.work(options),
-    policy: parsePolicy(options)
+    reads,
+    writes: underOwnNames([...writes, ...(kind.ownWrites?.(options) ?? [])]),
+    work,
+    policy: parsePolicy(options, work)
   }
 }
 

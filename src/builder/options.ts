@@ -80,6 +80,11 @@ export class Given {
     throw this.expected(what)
   }
 
+  boolean(): boolean {
+    if (typeof this.value === "boolean") return this.value
+    throw this.expected("true or false")
+  }
+
   oneOf<const Choice extends string>(...choices: ReadonlyArray<Choice>): Choice {
     const choice = choices.find((each) => each === this.value)
     if (choice !== undefined) return choice

@@ -1,7 +1,8 @@
 import * as Schedule from "effect/Schedule"
-import type { Breaker, Compensation, Fallback, Limit, Policy, Retry } from "../graph/graph.ts"
+import type { Breaker, Compensation, Fallback, Limit, Notification, Policy, Retry, Work } from "../graph/graph.ts"
 import { stepOf } from "./brand.ts"
-import type { Given } from "./options.ts"
+import { broken, type Given } from "./options.ts"
+import { timeoutOnWait, unfitForWait } from "./wait-sentences.ts"
 
 const timeout = (given: Given): number => given.millis({ infinity: true })
 
@@ -28,7 +29,8 @@ const fallback = (given: Given): Fallback => {
   return { on, use: use(options.use) }
 }
 
-const compensate = (given: Given): Compensation => {
+/** A function that runs as a step of its own, beside its node. */
+export const sideStep = (given: Given): Compensation & Notification => {
   if (typeof given.value === "function") return { run: given.callback() }
   const options = given.options(["run", "timeout", "retry"], "a function or { run, timeout?, retry? }")
   return { run: options.run.callback(), timeout: options.timeout.ifGiven(timeout), retry: options.retry.ifGiven(retry) }
@@ -63,9 +65,11 @@ const parsers: { readonly [Name in keyof Policy]-?: (given: Given) => NonNullabl
   validate: (given) => given.callback(),
   fallback,
   skipIf: (given) => given.callback(),
-  onFailure: (given) => given.oneOf("fail", "skip"),
+  onFailure: (given) => given.oneOf("fail", "skip", "escalate"),
+  onCrash: (given) => given.oneOf("retry", "escalate"),
+  confirm: (given) => given.boolean(),
   errorInto: (given) => given.string("the name of a key"),
-  compensate,
+  compensate: sideStep,
   cache: (given) => ({ ttl: given.options(["ttl"], "{ ttl }").ttl.millis({ infinity: true }) }),
   breaker,
   limit
@@ -74,7 +78,20 @@ const parsers: { readonly [Name in keyof Policy]-?: (given: Given) => NonNullabl
 /** The options that every kind of node takes. */
 export const policyOptions = Object.keys(parsers) as ReadonlyArray<keyof Policy>
 
-export const parsePolicy = (options: Readonly<Record<keyof Policy, Given>>): Policy =>
-  Object.fromEntries(
-    policyOptions.flatMap((name) => (options[name].value === undefined ? [] : [[name, parsers[name](options[name])]]))
-  )
+/** The options that govern attempts, of which a wait makes none. */
+export const attemptOptions = ["timeout", "retry", "cache", "breaker", "limit", "onCrash"] as const
+
+const unfitOptions = ({ kind }: Work): ReadonlyArray<keyof Policy> => {
+  if (kind === "sleep") return [...attemptOptions, "validate"]
+  return kind === "approval" || kind === "signal" ? attemptOptions : []
+}
+
+export const parsePolicy = (options: Readonly<Record<keyof Policy, Given>>, work: Work): Policy => {
+  const given = policyOptions.filter((name) => options[name].value !== undefined)
+  const unfit = unfitOptions(work).find((name) => given.includes(name))
+  if (unfit !== undefined) {
+    const { site } = options[unfit]
+    throw broken(site, unfit === "timeout" ? timeoutOnWait(site.who) : unfitForWait(site.who, unfit))
+  }
+  return Object.fromEntries(given.map((name) => [name, parsers[name](options[name])]))
+}

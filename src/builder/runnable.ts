@@ -7,3 +7,8 @@ export interface Runnable<in Input, out Output, out E = never, out R = never> {
   /** Carries the types; never set. */
   readonly "~run"?: (input: Input) => { readonly output: Output; readonly error: E; readonly services: R }
 }
+
+/** Among the services of a node or flow that can pause. No Layer gives it: only an engine runs such a flow. */
+export interface Durable {
+  readonly "~durable": true
+}

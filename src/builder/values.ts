@@ -46,7 +46,7 @@ const fitted = (step: NodeStep, changes: unknown): NodeStep => {
     description: options.description.ifGiven((text) => text.string()) ?? step.description,
     reads: renamed(step.reads, options.reads),
     writes: renamed(step.writes, options.writes),
-    policy: { ...step.policy, ...parsePolicy(options) }
+    policy: { ...step.policy, ...parsePolicy(options, step.work) }
   }
 }
 

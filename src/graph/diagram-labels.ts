@@ -1,6 +1,6 @@
 // What both diagrams say of a step, as plain text.
 import * as Duration from "effect/Duration"
-import type { Block, Fallback, Field, FlowGraph, NodeStep, Policy, Read, Retry, Selector, Step } from "./graph.ts"
+import type { Block, Fallback, Field, FlowGraph, NodeStep, Policy, Read, Retry, Selector, Step, Work } from "./graph.ts"
 
 export interface Label {
   readonly title: string
@@ -40,11 +40,14 @@ const fallbackNote = ({ on, use }: Fallback): string =>
 const policyNotes = (policy: Policy): ReadonlyArray<string> =>
   [
     policy.skipIf && "may be skipped",
+    policy.confirm && "confirmed first",
     policy.timeout !== undefined && `timeout ${duration(policy.timeout)}`,
     policy.retry && retryNote(policy.retry),
     policy.validate && "validated",
     policy.fallback && fallbackNote(policy.fallback),
     policy.onFailure === "skip" && "skipped on failure",
+    policy.onFailure === "escalate" && "escalated on failure",
+    policy.onCrash === "escalate" && "escalated on a crash",
     policy.errorInto !== undefined && `error into ${policy.errorInto}`,
     policy.compensate && "compensated",
     policy.cache && (policy.cache.ttl === Infinity ? "cached" : `cached ${duration(policy.cache.ttl)}`),
@@ -52,9 +55,24 @@ const policyNotes = (policy: Policy): ReadonlyArray<string> =>
     policy.limit && `limit ${policy.limit.name}`
   ].filter((note) => typeof note === "string")
 
+const waitNotes = (work: Work): ReadonlyArray<string> =>
+  work.kind !== "approval" && work.kind !== "signal"
+    ? []
+    : [
+        work.require !== undefined && `requires ${work.require}`,
+        work.notify && "notifies",
+        work.remindAfter !== undefined && `reminds after ${duration(work.remindAfter)}`,
+        work.deadline !== undefined && `deadline ${duration(work.deadline)}`
+      ].filter((note) => typeof note === "string")
+
+const nodeTitle = (id: string, work: Work): string => {
+  if (work.kind === "flow") return `subflow ${id}${work.flow.id === id ? "" : ` (${work.flow.id})`}`
+  return work.kind === "function" ? id : `${work.kind} ${id}`
+}
+
 const nodeLabel = ({ id, work, reads, writes, policy }: NodeStep): Label => ({
-  title: work.kind !== "flow" ? id : `subflow ${id}${work.flow.id === id ? "" : ` (${work.flow.id})`}`,
-  details: [...keyNames("reads", reads), ...keyNames("writes", writes), ...policyNotes(policy)]
+  title: nodeTitle(id, work),
+  details: [...keyNames("reads", reads), ...keyNames("writes", writes), ...waitNotes(work), ...policyNotes(policy)]
 })
 
 const selectorNotes = (selector: Selector): ReadonlyArray<string> => {

@@ -21,14 +21,19 @@ export interface NodeOptions<Input, Writes> {
     | { readonly on: ReadonlyArray<Offer<RuntimeErrorTag>>; readonly use: Recovery<Input, Writes> }
   /** Skips the node, so its new keys may be absent. */
   readonly skipIf?: (input: Input) => boolean
-  /** With `"skip"` the flow goes on after a failure, so the node's new keys may be absent. */
-  readonly onFailure?: "fail" | "skip"
+  /**
+   * With `"skip"` the flow goes on after a failure, so the node's new keys may be absent. With `"escalate"` the run
+   * pauses for a person, who retries, supplies the writes or gives up.
+   */
+  readonly onFailure?: "fail" | "skip" | "escalate"
+  /** With `"escalate"`, an attempt that a crash cut off is not run again until a person says so. */
+  readonly onCrash?: "retry" | "escalate"
+  /** Pauses before the node runs, shows its reads, and waits for `{ approved: boolean }`. */
+  readonly confirm?: boolean
   /** A new key for the error of a skipped failure. */
   readonly errorInto?: Name
   /** Undoes the node when the run fails or is cancelled. `writes` is undefined where the outcome is unknown. */
-  readonly compensate?:
-    | Undo<Input, Writes>
-    | { readonly run: Undo<Input, Writes>; readonly timeout?: Duration.Input; readonly retry?: RetryOption }
+  readonly compensate?: SideStep<Undo<Input, Writes>>
   /** Reuses a success for the same reads. */
   readonly cache?: { readonly ttl: Duration.Input }
   /** A circuit breaker shared by name. It opens after 5 failures in a row, for 30 seconds, by default. */
@@ -43,6 +48,9 @@ export interface NodeOptions<Input, Writes> {
 export type RetryOption =
   | { readonly times: number; readonly delay?: Duration.Input; readonly while?: (error: unknown) => boolean }
   | Schedule.Schedule<unknown, unknown, unknown>
+
+/** A function that runs as a step of its own, beside its node. */
+export type SideStep<Run> = Run | { readonly run: Run; readonly timeout?: Duration.Input; readonly retry?: RetryOption }
 
 interface Rate {
   readonly count: number
@@ -61,6 +69,8 @@ export type RuntimeErrorTag =
   | "BreakerOpen"
   | "LoopLimit"
   | "Rejected"
+  | "WaitExpired"
+  | "Crashed"
 
 /** The options of a node whose work is a function. */
 export interface RunOptions<Input, Writes> extends NodeOptions<Input, Writes> {

@@ -4,6 +4,9 @@
 // can replace one. A node factory needs `NodeOptions`, `SettingsOf` and `OptionProblem`, and nothing else.
 import type { ErrorInfo } from "../../graph/error-info.ts"
 import type * as Say from "../../graph/sentences.ts"
+import type { attemptOptions } from "../policy.ts"
+import type { Durable } from "../runnable.ts"
+import type * as SayOfWait from "../wait-sentences.ts"
 import type { FallbackProblem } from "./fallback.ts"
 import type { Flat, Names, Renamed, Use, UsesOf } from "./fields.ts"
 import type { Given, ResultOf } from "./inference.ts"
@@ -23,14 +26,21 @@ export interface Needs<out R> {
   readonly services: R
 }
 
+/** A wait for an answer. `Recorded` is the name of the write that is no part of it. */
+export interface Asks<out Recorded> {
+  readonly record: Recorded
+}
+
 /** What is kept of each option that bears on types. */
 interface Kept<Options> {
   readonly skipIf: true
   readonly cache: true
   readonly onFailure: Given<Options, "onFailure">
+  readonly onCrash: Needs<Escalates<Given<Options, "onCrash">>>
+  readonly confirm: Needs<true extends Given<Options, "confirm"> ? Durable : never>
   readonly errorInto: Given<Options, "errorInto">
   readonly fallback: Handler<Given<Options, "fallback">>
-  readonly compensate: Needs<ServicesOf<ResultOf<Undoing<Given<Options, "compensate">>>>>
+  readonly compensate: Needs<SideServices<Given<Options, "compensate">>>
 }
 
 export type SettingsOf<Options> = Flat<{
@@ -42,7 +52,9 @@ export type SettingsOf<Options> = Flat<{
 /** `Later` over `Earlier`. */
 export type Merged<Earlier, Later> = Flat<Omit<Earlier, keyof Later> & Later>
 
-type Undoing<Option> = Option extends { readonly run: infer Run } ? Run : Option
+export type SideServices<Option> = ServicesOf<ResultOf<Option extends { readonly run: infer Run } ? Run : Option>>
+
+type Escalates<Choice> = Choice extends "escalate" ? Durable : never
 
 type Handler<Option> = Option extends { readonly on: ReadonlyArray<infer Tags>; readonly use: infer Recovery }
   ? Handling<Tags, Recovery>
@@ -61,7 +73,10 @@ export interface ConductOf<N extends NodeTypes> extends Conduct {
   readonly error: N["settings"] extends { readonly onFailure: "skip" }
     ? never
     : Unhandled<N["error"], Given<N["settings"], "fallback">>
-  readonly services: N["services"] | Needed<N["settings"][keyof N["settings"]]>
+  readonly services:
+    | N["services"]
+    | Needed<N["settings"][keyof N["settings"]]>
+    | Escalates<Given<N["settings"], "onFailure">>
 }
 
 /** Its reads, under the keys that they were renamed to. */
@@ -89,6 +104,19 @@ export type OptionProblem<Who extends string, N extends NodeTypes, Options> = ke
   : | ("cache" | "compensate" extends keyof N["settings"] ? ReturnType<typeof Say.cachedCompensation<Who>> : never)
     | ErrorKeyProblem<Who, N, Given<N["settings"], "errorInto">>
     | FallbackProblem<Who, N, Given<Options, "fallback">>
+    | WaitProblem<Who, Options, UnfitOptions<Given<N["settings"], "wait">>>
+
+type UnfitOptions<Wait> = Wait extends unknown
+  ? (typeof attemptOptions)[number] | (Wait extends "sleep" ? "validate" : never)
+  : never
+
+type WaitProblem<Who extends string, Options, Option> = Option extends string
+  ? [Given<Options, Option>] extends [never]
+    ? never
+    : Option extends "timeout"
+      ? ReturnType<typeof SayOfWait.timeoutOnWait<Who>>
+      : ReturnType<typeof SayOfWait.unfitForWait<Who, Option>>
+  : never
 
 type ErrorKeyProblem<Who extends string, N extends NodeTypes, Name> = Name extends string
   ? "skip" extends Given<N["settings"], "onFailure">

@@ -1,0 +1,78 @@
+import * as AST from "effect/SchemaAST"
+import { AnswerRecord } from "../graph/answer-record.ts"
+import { fits } from "../graph/check/fits.ts"
+import type { Field, Question } from "../graph/graph.ts"
+import { keyWrittenTwice } from "../graph/sentences.ts"
+import { type NodeKind, nodeFactory } from "./make-node.ts"
+import { broken, type Given } from "./options.ts"
+import { sideStep } from "./policy.ts"
+import type { NodeValue } from "./values.ts"
+import { badRequire, lateReminder, needsNotify, unclearSleep, unfitForWait } from "./wait-sentences.ts"
+
+const required = (given: Given, writes: ReadonlyArray<Field>): string => {
+  const name = given.string("the name of a boolean write")
+  if (writes.some((write) => write.name === name && !write.optional && fits(write.schema.ast, AST.boolean))) return name
+  throw broken(given.site, badRequire(given.site.who, name))
+}
+
+const recorded = (given: Given, writes: ReadonlyArray<Field>): string => {
+  const name = given.string("the name of a key")
+  if (writes.some((write) => write.name === name)) throw broken(given.site, keyWrittenTwice(given.site.who, name))
+  return name
+}
+
+const questionKind = (
+  kind: Question["kind"]
+): NodeKind<"require" | "record" | "notify" | "remindAfter" | "deadline"> => ({
+  options: ["require", "record", "notify", "remindAfter", "deadline"],
+  work: (options, writes) => {
+    const { site } = options.notify
+    const notify = options.notify.ifGiven(sideStep)
+    const remindAfter = options.remindAfter.ifGiven((delay) => delay.millis())
+    const deadline = options.deadline.ifGiven((delay) => delay.millis({ infinity: true })) ?? Infinity
+    if (remindAfter !== undefined && notify === undefined) throw broken(site, needsNotify(site.who))
+    if (remindAfter !== undefined && remindAfter >= deadline) throw broken(site, lateReminder(site.who))
+    return {
+      kind,
+      require: options.require.ifGiven((name) => required(name, writes)),
+      record: options.record.ifGiven((name) => recorded(name, writes)),
+      notify,
+      remindAfter,
+      deadline: deadline === Infinity ? undefined : deadline
+    }
+  },
+  ownWrites: ({ record }) => record.ifGiven(() => [{ name: record.string(), schema: AnswerRecord, optional: false }])
+})
+
+const sleepKind: NodeKind<"duration" | "until"> = {
+  options: ["duration", "until"],
+  work: ({ duration, until }, writes) => {
+    const { site } = duration
+    if (writes.length > 0) throw broken(site, unfitForWait(site.who, "writes"))
+    if ((duration.value === undefined) === (until.value === undefined)) throw broken(site, unclearSleep(site.who))
+    if (until.value === undefined) {
+      const millis = duration.millis({ zero: true })
+      return { kind: "sleep", wakeAt: (_, now) => now + millis }
+    }
+    const dateFor = until.callback("a function that gives a Date")
+    return {
+      kind: "sleep",
+      wakeAt: (input) => {
+        const date = dateFor(input)
+        if (date instanceof Date && !Number.isNaN(date.getTime())) return date.getTime()
+        throw new TypeError(`"until" must give a valid Date.`)
+      }
+    }
+  }
+}
+
+type Factory = (id: unknown, definition: unknown) => NodeValue
+
+/** `approval(...)`, without its types. */
+export const makeApproval: Factory = nodeFactory(questionKind("approval"))
+
+/** `signal(...)`, without its types. */
+export const makeSignal: Factory = nodeFactory(questionKind("signal"))
+
+/** `sleep(...)`, without its types. */
+export const makeSleep: Factory = nodeFactory(sleepKind)
