@@ -88,7 +88,12 @@ export class Given {
   oneOf<const Choice extends string>(...choices: ReadonlyArray<Choice>): Choice {
     const choice = choices.find((each) => each === this.value)
     if (choice !== undefined) return choice
-    throw this.expected(choices.map((each) => `"${each}"`).join(" or "))
+    throw this.expected(
+      choices
+        .map((each) => `"${each}"`)
+        .join(", ")
+        .replace(/, (?=[^,]*$)/, " or ")
+    )
   }
 
   count(least = 1): number {

@@ -142,7 +142,7 @@ describe("a JavaScript caller's mistake", () => {
     ]),
     ['Node "n" needs "retry" to be { times, delay?, while? } or a Schedule.', withOptions({ retry: 3 })],
     ['Node "n" needs "retry.delay" to be a finite duration', withOptions({ retry: { times: 1, delay: Infinity } })],
-    ['Node "n" needs "onFailure" to be "fail" or "skip".', withOptions({ onFailure: "ignore" })],
+    ['Node "n" needs "onFailure" to be "fail", "skip" or "escalate".', withOptions({ onFailure: "ignore" })],
     ['Node "n" needs "limit" to be a name with a concurrency, a rate or both.', withOptions({ limit: { name: "x" } })],
     ['Node "n" needs "fallback.on" to be a list of error tags', withOptions({ fallback: { on: [], use: run } })],
     ['Node "n" has no "x" to rename.', () => writer("n", {}).with({ reads: { x: "y" } })],

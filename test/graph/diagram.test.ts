@@ -1,5 +1,6 @@
 import * as S from "effect/Schema"
 import { describe, expect, it } from "vitest"
+import { approval, signal, sleep } from "../../src/builder/index.ts"
 import { toMermaid } from "../../src/graph/diagram-mermaid.ts"
 import { toOutline } from "../../src/graph/diagram-outline.ts"
 import { flow, node, run, steps, writer } from "./untyped.ts"
@@ -43,6 +44,23 @@ const hostile = [
   "direction LR",
   "\u001b[2J\u202e"
 ]
+
+it("shows waits, confirmations and escalations in both diagrams", () => {
+  const writes = { yes: S.Boolean }
+  const waiting = flow("pay")
+    .node(approval("ask", { writes, require: "yes", notify: run, remindAfter: "1 day", deadline: "3 days" }))
+    .node(signal("funded", {}))
+    .node(sleep("coolOff", { duration: "1 hour" }))
+    .node(writer("send", {}, { confirm: true, onFailure: "escalate", onCrash: "escalate" }))
+    .output().graph
+  expect(toOutline(waiting).split("\n").slice(1)).toEqual([
+    "├─ approval ask  writes yes · requires yes · notifies · reminds after 1d · deadline 3d",
+    "├─ signal funded",
+    "├─ sleep coolOff",
+    "└─ send  confirmed first · escalated on failure · escalated on a crash"
+  ])
+  expect(toMermaid(waiting)).toMatch(/approval ask.*signal funded.*sleep coolOff.*send<br\/>confirmed first/s)
+})
 
 describe("toOutline", () => {
   it("shows every step in its container", () => {

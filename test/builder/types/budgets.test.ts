@@ -35,6 +35,8 @@ const mixed = (body: string, depth: number) => (depth === 0 ? choice(body) : con
 const exported = `${prelude}
 export const reusable = count.with({ id: "c", reads: { text: "body" }, onFailure: "skip", errorInto: "why", compensate: () => {}, fallback: { on: ["NodeFailed"], use: () => ({ words: 0 }) } })
 export const plain = count
+export const asked = approval("a", { writes: { yes: S.Boolean }, record: "who", confirm: true }).with({ id: "b" })
+export const paused = start.node(asked).node(sleep("s", { duration: 5 })).output("who")
 export const unfinished = start
   .branch("b", { on: "flag", arms: { true: (arm) => arm.end(), false: (arm) => arm } })
   .parallel("p", { partition: ["words"], arms: { a: (arm) => arm.node(count) } })

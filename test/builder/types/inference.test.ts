@@ -27,6 +27,39 @@ const facts: Record<string, string> = {
     is<{ a: string; b?: number }>()(made.output)
     is<never>()(made.error)
     is<never>()(made.services)`,
+  "an answer is a wait's writes under its own names, without the record": `
+    const ask = approval("ask", { writes: { yes: S.Boolean, why: S.optional(S.String) }, record: "who", require: "yes" })
+    const fitted = ask.with({ id: "again", writes: { yes: "fine", who: "signer" }, onFailure: "escalate" })
+    const bare = signal("bare", { writes: { n: S.Number } })
+    is<{ yes: boolean; why?: string }>()({} as AnswerOf<typeof ask>)
+    is<{ yes: boolean; why?: string }>()({} as AnswerOf<typeof fitted>)
+    is<{ n: number }>()({} as AnswerOf<typeof bare>)
+    is<[never]>()({} as [AnswerOf<typeof count>])
+    is<{ fine: boolean; signer: AnswerRecord }>()(of(flow("f").node(fitted).output("fine", "signer")).output)`,
+  "a wait's callbacks are typed, and notify adds its services but not its errors": `
+    const ask = approval("ask", {
+      reads: { text: S.String }, writes: { yes: S.Boolean }, record: "who", remindAfter: "1 day", deadline: "2 days",
+      notify: (input, step) => { is<{ text: string }>()(input); is<boolean>()(step.reminder); return query },
+      validate: (answer) => { is<{ yes: boolean }>()(answer); return undefined },
+      fallback: { on: ["WaitExpired"], use: () => ({ yes: false, who: { by: null, at: new Date() } }) }
+    })
+    const made = of(start.node(ask).node(signal("s", { notify: { run: () => cached, retry: { times: 1 } } })).output())
+    is<Durable | Db | Mail>()(made.services)
+    is<never>()(made.error)
+    sleep("s", { reads: { at: S.Date }, until: ({ at }) => at })`,
+  "whatever can pause needs Durable, at any depth": `
+    const ask = approval("ask", { writes: { done: S.Boolean } })
+    is<Durable>()(of(start.node(count.with({ confirm: true })).output()).services)
+    is<Durable>()(of(start.node("n", { run: () => {}, onCrash: "escalate" }).output()).services)
+    is<Durable>()(of(start.node(node("n", { run: () => {}, onFailure: "escalate" })).output()).services)
+    is<Durable>()(of(start.node(judge.with({ fallback: ask })).output()).services)
+    is<Durable>()(of(start.node(flow("sub").node(ask).output().with({ onFailure: "skip" })).output()).services)
+    is<Durable>()(of(start.map("m", { over: "links", as: "link", body: (each) => each.parallel("p", { arms: { a: (arm) =>
+      arm.loop("l", { max: 2, onLimit: "fail", until: "done", body: (round) => round.node(ask) }) } }) }).output()).services)`,
+  "what cannot pause needs no engine": `
+    is<never>()(of(start.node(sleep("s", { duration: "1 day" })).output()).services)
+    is<never>()(of(start.node(count.with({ confirm: true }).with({ confirm: false, onCrash: "retry" })).output()).services)
+    is<never>()(of(start.node(count.with({ onFailure: "skip", errorInto: "escalate" })).output()).services)`,
   "run is given its reads, decoded, and nothing else": `
     start.node("n", { reads: ["size", "note?"], run: (given) => is<{ size: number; note?: string }>()(given) })
     node("n", { reads: { n: S.FiniteFromString }, run: (given, step) => { is<{ n: number }>()(given); is<AbortSignal>()(step.signal) } })`,

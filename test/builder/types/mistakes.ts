@@ -1,4 +1,5 @@
 import * as say from "../../../src/graph/sentences.ts"
+import { waitMistakes } from "./wait-mistakes.ts"
 
 /**
  * A sentence, and code in which each `«wrong¦right»` gives the mistake or its corrected twin. The error belongs on
@@ -394,4 +395,4 @@ const containers: Record<string, Mistake> = {
   ]
 }
 
-export const mistakes = { ...reads, ...writes, ...options, ...branches, ...containers }
+export const mistakes = { ...reads, ...writes, ...options, ...branches, ...containers, ...waitMistakes }

@@ -2,7 +2,7 @@
 export const prelude = [
   `import * as Effect from "effect/Effect"`,
   `import * as S from "effect/Schema"`,
-  `import { flow, node, type ErrorInfo, type ItemFailure, type Runnable } from "keyflow"`,
+  `import { approval, flow, node, signal, sleep, type AnswerOf, type AnswerRecord, type Durable, type ErrorInfo, type ItemFailure, type Runnable } from "keyflow"`,
   `const Order = S.Union([S.Struct({ status: S.Literal("paid"), at: S.Number }), S.Struct({ status: S.Literal("open") })])`,
   `const input = { text: S.String, size: S.Number, flag: S.Boolean, kind: S.Literals(["news", "blog"]), links: S.Array(S.String), note: S.optional(S.String), order: Order }`,
   `const start = flow("f", { input })`,

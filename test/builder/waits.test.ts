@@ -1,0 +1,95 @@
+import * as S from "effect/Schema"
+import { describe, expect, it } from "vitest"
+import * as sayOfWait from "../../src/builder/wait-sentences.ts"
+import { makeApproval, makeSignal, makeSleep } from "../../src/builder/waits.ts"
+import * as say from "../../src/graph/sentences.ts"
+import { flow, run, sentencesOf, writer } from "../graph/untyped.ts"
+
+const who = 'Node "w"'
+const writes = { yes: S.Boolean }
+const wakeAt = (definition: object, input = {}) => (makeSleep("w", definition).step.work as any).wakeAt(input, 1000)
+
+describe.each([
+  ["approval", makeApproval],
+  ["signal", makeSignal]
+])("%s", (kind, make) => {
+  it("holds its options in milliseconds, and its record among its writes", () => {
+    const notify = { run, timeout: "2 seconds" }
+    const options = { writes, require: "yes", record: "who", notify, remindAfter: "1 second", deadline: "1 minute" }
+    expect(make("w", options).with({ writes: { who: "signer" } }).step).toMatchObject({
+      work: { kind, require: "yes", record: "who", notify: { timeout: 2000 }, remindAfter: 1000, deadline: 60_000 },
+      writes: [{ key: "yes" }, { name: "who", key: "signer", optional: false }]
+    })
+  })
+
+  it("takes an infinite deadline for none", () => {
+    expect(make("w", { deadline: Infinity }).step.work).toMatchObject({ deadline: undefined })
+  })
+
+  it.each([
+    [{ writes, require: "yse" }, sayOfWait.badRequire(who, "yse")],
+    [{ writes: { yes: S.String }, require: "yes" }, sayOfWait.badRequire(who, "yes")],
+    [{ writes: { yes: S.NullOr(S.Boolean) }, require: "yes" }, sayOfWait.badRequire(who, "yes")],
+    [{ writes: { yes: S.optional(S.Boolean) }, require: "yes" }, sayOfWait.badRequire(who, "yes")],
+    [{ writes, record: "yes" }, say.keyWrittenTwice(who, "yes")],
+    [{ remindAfter: 5 }, sayOfWait.needsNotify(who)],
+    [{ notify: run, remindAfter: 5, deadline: 5 }, sayOfWait.lateReminder(who)],
+    [{ deadline: "soon" }, expect.stringContaining('needs "deadline" to be a duration')],
+    [{ notify: "mail" }, expect.stringContaining('needs "notify" to be a function')]
+  ])("refuses bad options (%#)", (options, sentence) => {
+    expect(sentencesOf(() => make("w", options))).toEqual([sentence])
+  })
+
+  it("refuses a record of a key that exists", () => {
+    const build = () =>
+      flow("f", { input: { who: S.String } })
+        .node(make("w", { record: "who" }))
+        .output()
+    expect(sentencesOf(build)).toEqual([say.overwrittenKey(who, "who")])
+  })
+})
+
+describe("sleep", () => {
+  it("wakes after its duration, or at the date that its reads give", () => {
+    expect(wakeAt({ duration: "2 seconds" })).toBe(3000)
+    expect(wakeAt({ reads: { at: S.Date }, until: ({ at }: any) => at }, { at: new Date(77) })).toBe(77)
+  })
+
+  it.each([new Date(NaN), 5, undefined])("refuses to sleep until %s", (date) => {
+    expect(() => wakeAt({ until: () => date })).toThrow("valid Date")
+  })
+
+  it.each([
+    [{}, sayOfWait.unclearSleep(who)],
+    [{ duration: 5, until: run }, sayOfWait.unclearSleep(who)],
+    [{ duration: 5, writes }, sayOfWait.unfitForWait(who, "writes")],
+    [{ duration: 5, validate: run }, sayOfWait.unfitForWait(who, "validate")],
+    [{ duration: Infinity }, expect.stringContaining("a finite duration")]
+  ])("refuses bad options (%#)", (options, sentence) => {
+    expect(sentencesOf(() => makeSleep("w", options))).toEqual([sentence])
+  })
+})
+
+it.each([
+  ["timeout", 5, sayOfWait.timeoutOnWait(who)],
+  ["retry", { times: 1 }, sayOfWait.unfitForWait(who, "retry")],
+  ["cache", { ttl: 5 }, sayOfWait.unfitForWait(who, "cache")],
+  ["breaker", { name: "b" }, sayOfWait.unfitForWait(who, "breaker")],
+  ["limit", { name: "l", concurrency: 1 }, sayOfWait.unfitForWait(who, "limit")],
+  ["onCrash", "retry", sayOfWait.unfitForWait(who, "onCrash")]
+])("every wait refuses %s, given at first or later", (option, value, sentence) => {
+  for (const [make, own] of [
+    [makeApproval, {}],
+    [makeSignal, {}],
+    [makeSleep, { duration: 5 }]
+  ] as const) {
+    expect(sentencesOf(() => make("w", { ...own, [option]: value }))).toEqual([sentence])
+    expect(sentencesOf(() => make("w", own).with({ [option]: value }))).toEqual([sentence])
+  }
+})
+
+it("takes only a boolean for confirm", () => {
+  expect(sentencesOf(() => writer("w", {}, { confirm: "yes" }))).toEqual([
+    `${who} needs "confirm" to be true or false.`
+  ])
+})
