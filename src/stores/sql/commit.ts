@@ -1,0 +1,69 @@
+import * as Effect from "effect/Effect"
+import type { Batch, JournalRow, Lease, Release, RunStatus } from "../../engine/store.ts"
+import type { Parameter, Query } from "./database.ts"
+import type { Bulk } from "./group-commit.ts"
+import { append, hasEnded, overValues } from "./rows.ts"
+import { changeWaits, closeOpenWaits } from "./waits.ts"
+
+export interface Commit {
+  readonly lease: Lease
+  readonly batch: Batch
+}
+
+/** Touches, and so locks, the runs whose leases still hold. Nothing else is written for the others. */
+const fence = overValues<{ readonly key: number; readonly nudges: number }>(
+  4,
+  (values) => `UPDATE runs SET updated_at = lease.column3, summary = coalesce(lease.column4, summary)
+    FROM (VALUES ${values}) AS lease
+    WHERE key = lease.column1 AND epoch = lease.column2 AND owner IS NOT NULL RETURNING key, nudges`
+)
+
+const release = Effect.fnUntraced(function* (query: Query, run: number, asked: Release, nudges: number, now: number) {
+  const ended = hasEnded(asked.status)
+  const woken = asked.status === "paused" && nudges > asked.seen
+  const status = woken ? "pending" : asked.status
+  yield* query(
+    "UPDATE runs SET owner = NULL, status = ?, wake_at = ?, refused = ?, cancelling = cancelling & ? WHERE key = ?",
+    [status, ended ? null : woken ? now : asked.wakeAt, asked.refused === true ? 1 : 0, ended ? 0 : 1, run]
+  )
+  if (ended) yield* closeOpenWaits(query, run)
+  return status
+})
+
+const commitDistinct = Effect.fnUntraced(function* (query: Query, commits: ReadonlyArray<Commit>) {
+  const leases: Array<Parameter> = []
+  for (const { lease, batch } of commits) leases.push(lease.key, lease.epoch, batch.now, batch.summary ?? null)
+  const held = new Map<number, number>()
+  for (const { key, nudges } of yield* fence(query, leases)) held.set(key, nudges)
+
+  const statuses: Array<RunStatus | "lost"> = []
+  const journals: Array<readonly [number, ReadonlyArray<JournalRow>]> = []
+  for (const { lease, batch } of commits) {
+    const nudges = held.get(lease.key)
+    if (nudges === undefined) {
+      statuses.push("lost")
+      continue
+    }
+    journals.push([lease.key, batch.rows])
+    if (batch.opened?.length || batch.closed?.length) yield* changeWaits(query, lease.key, batch)
+    statuses.push(batch.release ? yield* release(query, lease.key, batch.release, nudges, batch.now) : "running")
+  }
+  yield* append(query, journals)
+  return statuses
+})
+
+/** A run's second commit is fenced only after its first, which may end the lease. */
+export const commit: Bulk<Commit, RunStatus | "lost"> = (query, commits) => {
+  const runs = new Set<number>()
+  for (const { lease } of commits) {
+    if (runs.has(lease.key)) {
+      return Effect.zipWith(
+        commitDistinct(query, commits.slice(0, runs.size)),
+        Effect.suspend(() => commit(query, commits.slice(runs.size))),
+        (first, rest) => [...first, ...rest]
+      )
+    }
+    runs.add(lease.key)
+  }
+  return commitDistinct(query, commits)
+}

@@ -1,0 +1,107 @@
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import type * as Scope from "effect/Scope"
+import { StoreError } from "../../engine/store.ts"
+import type { Database, Query, Session, Sql } from "./database.ts"
+
+/** Serves requests that arrived one after another, with a result for each, in order. */
+export type Bulk<Request, A> = (query: Query, requests: ReadonlyArray<Request>) => Sql<ReadonlyArray<A>>
+
+export interface Access {
+  readonly read: Session
+  /** Joins the next transaction. Interrupted before that begins, the work is not done. */
+  readonly write: Session
+  /** The same, for writes so frequent that neighbours should share statements too. */
+  readonly writeInBulk: <Request, A>(bulk: Bulk<Request, A>, request: Request) => Effect.Effect<A, StoreError>
+}
+
+interface Job {
+  readonly bulk: Bulk<never, unknown>
+  readonly request: unknown
+  readonly resume: (exit: Exit.Exit<never, StoreError>) => void
+  withdrawn: boolean
+  result: unknown
+}
+
+const oneByOne = <A>(query: Query, works: ReadonlyArray<(query: Query) => Sql<A>>) =>
+  Effect.forEach(works, (work) => work(query))
+
+const serve = Effect.fnUntraced(function* (query: Query, group: ReadonlyArray<Job>) {
+  const jobs = group.filter((job) => !job.withdrawn)
+  let neighbours: Array<Job> = []
+  for (const [index, job] of jobs.entries()) {
+    neighbours.push(job)
+    if (jobs[index + 1]?.bulk === job.bulk) continue
+    // `writeInBulk` has matched each request with its function.
+    const results = yield* job.bulk(
+      query,
+      neighbours.map(({ request }) => request as never)
+    )
+    neighbours.forEach((served, at) => (served.result = results[at]))
+    neighbours = []
+  }
+})
+
+/** Gives the writes that arrive in one turn of the event loop one transaction, and so one sync. */
+export const groupCommits = Effect.fnUntraced(function* (
+  database: Database
+): Effect.fn.Return<Access, never, Scope.Scope> {
+  let queue: Array<Job> = []
+  let draining: Promise<void> | undefined
+  let closed = false
+
+  const commit = async (group: ReadonlyArray<Job>): Promise<void> => {
+    let begun = false
+    // A fiber of its own, so that no caller's interruption, clock or trace reaches the others' writes.
+    const exit = await Effect.runPromiseExit(
+      database.transact((query) => {
+        begun = true
+        return serve(query, group)
+      })
+    )
+    if (Exit.isSuccess(exit)) {
+      for (const job of group) job.resume(Exit.succeed(job.result as never))
+    } else if (begun && group.length > 1) {
+      // One write may be the cause, such as a value too large for the disk. Halving finds it.
+      await commit(group.slice(0, group.length >> 1))
+      await commit(group.slice(group.length >> 1))
+    } else {
+      for (const job of group) job.resume(Exit.failCause(exit.cause))
+    }
+  }
+
+  const drain = async (): Promise<void> => {
+    do {
+      await new Promise((resolve) => setImmediate(resolve))
+      const group = queue
+      queue = []
+      await commit(group)
+    } while (queue.length > 0)
+    draining = undefined
+  }
+
+  yield* Effect.addFinalizer(() =>
+    Effect.promise(async () => {
+      closed = true
+      await draining
+    })
+  )
+  const refuse = () => Effect.fail(new StoreError({ message: "The store is closed." }))
+
+  const writeInBulk = <Request, A>(bulk: Bulk<Request, A>, request: Request) =>
+    Effect.callback<A, StoreError>((resume) => {
+      if (closed) return resume(refuse())
+      const job: Job = { bulk, request, resume, withdrawn: false, result: undefined }
+      queue.push(job)
+      draining ??= drain()
+      return Effect.sync(() => {
+        job.withdrawn = true
+      })
+    })
+
+  return {
+    read: (work) => Effect.suspend(() => (closed ? refuse() : database.read(work))),
+    write: <A>(work: (query: Query) => Sql<A>) => writeInBulk(oneByOne<A>, work),
+    writeInBulk
+  }
+})

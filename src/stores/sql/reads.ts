@@ -1,0 +1,66 @@
+import * as Effect from "effect/Effect"
+import type { FlowVersion, JournalRow, RunFilter, RunRow, RunStatus } from "../../engine/store.ts"
+import type { Parameter, Query, Sql } from "./database.ts"
+import { fromName, runColumns, type StoredRun, toLimit, toName, toRunRow } from "./rows.ts"
+
+const everyStatus: ReadonlyArray<RunStatus> = ["pending", "running", "paused", "completed", "failed", "cancelled"]
+
+const selectRun = (query: Query, id: string) =>
+  query<StoredRun>(`SELECT ${runColumns} FROM runs WHERE id = ?`, [toName(id)])
+
+export const get = (query: Query, id: string): Sql<RunRow | undefined> =>
+  Effect.map(selectRun(query, id), ([run]) => run && toRunRow(run))
+
+/** Merges a range of an index for each status, so that no filter sorts or skips rows. */
+export const list: (query: Query, filter: RunFilter) => Sql<ReadonlyArray<RunRow>> = Effect.fnUntraced(function* (
+  query: Query,
+  { flow, status = everyStatus, limit = 50, before }: RunFilter
+) {
+  const statuses = everyStatus.filter((one) => (typeof status === "string" ? status === one : status.includes(one)))
+  if (statuses.length === 0) return []
+  let select = `SELECT ${runColumns} FROM runs WHERE status = ?`
+  const parameters: Array<Parameter> = []
+  if (flow !== undefined) {
+    select += " AND flow = ?"
+    parameters.push(toName(flow))
+  }
+  if (before !== undefined) {
+    const [last] = yield* selectRun(query, before)
+    if (last === undefined) return []
+    select += " AND (created_at, key) < (?, ?)"
+    parameters.push(last.created_at, last.key)
+  }
+  const runs = yield* query<StoredRun>(
+    `${statuses.map(() => select).join(" UNION ALL ")} ORDER BY created_at DESC, key DESC LIMIT ?`,
+    [...statuses.flatMap((one) => [one, ...parameters]), toLimit(limit)]
+  )
+  return runs.map(toRunRow)
+})
+
+export const journal = (query: Query, id: string, after: number): Sql<ReadonlyArray<JournalRow>> =>
+  Effect.map(
+    query<JournalRow>(
+      "SELECT seq, entry FROM journal WHERE run = (SELECT key FROM runs WHERE id = ?) AND seq > ? ORDER BY seq",
+      [toName(id), after]
+    ),
+    (rows) => rows.map(({ seq, entry }) => ({ seq, entry }))
+  )
+
+export const due = (
+  query: Query,
+  flows: ReadonlyArray<FlowVersion>,
+  now: number,
+  limit: number
+): Sql<ReadonlyArray<string>> =>
+  Effect.map(
+    Effect.forEach(flows, ({ flow, version }) =>
+      query<Pick<StoredRun, "key" | "id"> & { readonly wake_at: number }>(
+        "SELECT key, id, wake_at FROM runs WHERE flow = ? AND version = ? AND wake_at <= ? ORDER BY wake_at, key LIMIT ?",
+        [toName(flow), version, now, toLimit(limit)]
+      )
+    ),
+    (found) => {
+      const runs = found.flat().toSorted((a, b) => a.wake_at - b.wake_at || a.key - b.key)
+      return [...new Set(runs.map(({ id }) => fromName(id)))].slice(0, toLimit(limit))
+    }
+  )

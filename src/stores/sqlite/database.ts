@@ -1,0 +1,69 @@
+import { setTimeout } from "node:timers/promises"
+import * as Effect from "effect/Effect"
+import * as References from "effect/References"
+import type { SqlClient } from "effect/sql/SqlClient"
+import type { StoreError } from "../../engine/store.ts"
+import type { Database, Query, Session, Sql } from "../sql/database.ts"
+import { busy, codeOf, explain } from "./errors.ts"
+
+// Real time, since a lock that another process holds does not follow a test's Clock.
+const pause = (millis: number) => Effect.promise(() => setTimeout(millis))
+
+/** Tries again while the file is locked, for up to `patience` milliseconds. */
+export const whenUnlocked = <A>(file: string, patience: number, work: Sql<A>): Effect.Effect<A, StoreError> => {
+  const from = (waited: number): Effect.Effect<A, StoreError> =>
+    Effect.catch(work, (error) => {
+      if (codeOf(error) !== busy || waited >= patience) return Effect.fail(explain(file, error))
+      // Counting pauses leaves out any time for which this process was itself stopped or busy.
+      const millis = 1 + Math.floor(Math.random() * Math.min(20, 2 + waited / 50))
+      return Effect.andThen(pause(millis), () => from(waited + millis))
+    })
+  return from(0)
+}
+
+export const sqliteDatabase = (client: SqlClient, file: string, patience: number): Database => {
+  // Statements go straight to the connection: compiling and tracing each would cost more than running it.
+  const read: Session = (work) =>
+    whenUnlocked(
+      file,
+      patience,
+      Effect.scoped(
+        Effect.flatMap(client.reserve, (connection) =>
+          work((text, parameters = []) => connection.execute(text, parameters, undefined))
+        )
+      )
+    )
+
+  const inTransaction = <A>(query: Query, work: (query: Query) => Sql<A>) =>
+    query("BEGIN IMMEDIATE").pipe(
+      Effect.andThen(() =>
+        Effect.suspend(() => work(query)).pipe(
+          Effect.tap(() => query("COMMIT")),
+          // After some errors, such as a full disk, SQLite has rolled back already.
+          Effect.onError(() => Effect.ignore(query("ROLLBACK")))
+        )
+      ),
+      Effect.uninterruptible,
+      // Other processes wait for the write lock, so no other work of this one may run while it is held.
+      Effect.provideService(References.PreventSchedulerYield, true)
+    )
+  const transact: Session = (work) => read((query) => inTransaction(query, work))
+
+  const freeSomePages = transact((query) =>
+    Effect.andThen(query("PRAGMA incremental_vacuum(2000)"), query<{ freelist_count: number }>("PRAGMA freelist_count"))
+  )
+  const checkpoint = read((query) => query<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)"))
+
+  const shrink = Effect.gen(function* () {
+    for (let before = Infinity; ;) {
+      const left = (yield* freeSomePages)[0]?.freelist_count ?? 0
+      if (left === 0 || left >= before) break
+      before = left
+      yield* pause(1)
+    }
+    // A long reader, such as a backup, puts the rest off until SQLite's next checkpoint.
+    for (let tries = 0; tries < 20 && (yield* checkpoint)[0]?.busy === 1; tries++) yield* pause(10)
+  })
+
+  return { read, transact, forUpdate: "", shrink }
+}
