@@ -1,0 +1,113 @@
+import type { Recorded, Source } from "../../runtime/entries.ts"
+import type { Outcome } from "../../runtime/events.ts"
+import { type History, keysAt, readHistory } from "./context.ts"
+import type { PlaceKind } from "./places.ts"
+import { isList, type Making, splitSource } from "./sources.ts"
+
+/** One value, and what it was made from. */
+export interface Origin {
+  readonly id: Source
+  /** The path of the step that made it; empty for the run's input. */
+  readonly writer: string
+  readonly kind: PlaceKind
+  /** A step or the input wrote it, a map or a partition gathered it, or it is an item of what a map went over. */
+  readonly how: Making["how"]
+  readonly fingerprint: string
+  /** In JSON form, only with the option `values`. */
+  readonly value?: unknown
+  readonly via?: Outcome["via"]
+  /** Who gave it, if it is an answer. */
+  readonly by?: string
+  /** Each `id` is that of another origin. */
+  readonly inputs: ReadonlyArray<{ readonly key: string; readonly id: Source }>
+  /** How many items of a gathered array were left out of `inputs`. */
+  readonly folded?: number
+}
+
+/** The first origin is the key's own. The list is flat, as a long loop makes a chain of any depth. */
+export interface Lineage {
+  readonly key: string
+  readonly origins: ReadonlyArray<Origin>
+}
+
+export interface LineageOptions {
+  /** Takes the key as the step at this path saw it. */
+  readonly at?: string | undefined
+  /** How many items of a map to follow. Default 5. */
+  readonly items?: number | undefined
+  readonly values?: boolean | undefined
+}
+
+const lastWrite = (journal: ReadonlyArray<Recorded>, key: string): Source | undefined => {
+  for (const entry of journal.toReversed()) {
+    const source = "sets" in entry && entry.sets && Object.hasOwn(entry.sets, key) ? entry.sets[key] : undefined
+    if (typeof source === "string") return source
+  }
+  return undefined
+}
+
+const inputsOf = (history: History, path: string, making: Making, items: number): Pick<Origin, "inputs" | "folded"> => {
+  const readsAt = (reader: string): Origin["inputs"] =>
+    Object.entries(history.places.at(reader)?.started?.reads ?? {}).map(([name, { key = name, from }]) => ({
+      key,
+      id: from
+    }))
+  if (making.how === "written") return { inputs: readsAt(path) }
+  if (making.how === "item") return { inputs: readsAt(path.slice(0, path.lastIndexOf("["))) }
+  const { parts } = making
+  if (!isList(parts)) return { inputs: Object.entries(parts).map(([key, id]) => ({ key, id })) }
+  const all = parts.flatMap((id, index) => (id === null ? [] : [{ key: `[${index}]`, id }]))
+  // An empty array is so because of what the map went over.
+  if (all.length === 0) return { inputs: readsAt(path) }
+  return { inputs: all.slice(0, items), ...(all.length > items && { folded: all.length - items }) }
+}
+
+/** By a step's path, who last answered it, or an escalation of it. */
+const answerers = (journal: ReadonlyArray<Recorded>): Map<string, string | undefined> =>
+  new Map(
+    journal.flatMap((entry) =>
+      entry.type === "answered" ? [[entry.path.replace(/:escalation\[\d+\]$/, ":escalation"), entry.by] as const] : []
+    )
+  )
+
+/**
+ * Which step wrote a key, from which inputs, back to the start. The key is one of the top level, or else the
+ * last that any step wrote under that name. Undefined if there is none.
+ */
+export const lineageOf = (
+  journal: ReadonlyArray<Recorded>,
+  key: string,
+  { at, items = 5, values = false }: LineageOptions = {}
+): Lineage | undefined => {
+  const history = readHistory(journal)
+  const { places, sources } = history
+  const place = places.at(at ?? "")
+  const source = (place && keysAt(history, place).get(key)) ?? (at === undefined ? lastWrite(journal, key) : undefined)
+  if (source === undefined) return undefined
+
+  const answered = answerers(journal)
+  const origins: Array<Origin> = []
+  // A Set's iterator also visits what is added meanwhile.
+  const reached = new Set([source])
+  for (const id of reached) {
+    const { path } = splitSource(id)
+    const making = sources.makingOf(id) ?? { how: "written", text: "null" }
+    const { kind = "item", end } = places.at(path) ?? {}
+    const via = end?.type === "completed" ? end.via : undefined
+    const by = answered.get(via === "person" ? `${path}:escalation` : path)
+    const origin: Origin = {
+      id,
+      writer: path,
+      kind,
+      how: making.how,
+      fingerprint: sources.fingerprintOf(id),
+      ...(values && { value: sources.valueOf(id) }),
+      ...(via !== undefined && { via }),
+      ...(by !== undefined && { by }),
+      ...inputsOf(history, path, making, items)
+    }
+    origins.push(origin)
+    for (const input of origin.inputs) reached.add(input.id)
+  }
+  return { key, origins }
+}

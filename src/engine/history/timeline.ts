@@ -1,0 +1,164 @@
+import type { ErrorInfo } from "../../graph/error-info.ts"
+import type { Recorded } from "../../runtime/entries.ts"
+import type { Fingerprints, Outcome } from "../../runtime/events.ts"
+import { describeError, type Failure } from "../../runtime/failure.ts"
+import { readsByKey } from "./events.ts"
+import { isAside, isStep, type Place, type PlaceKind, Places } from "./places.ts"
+import { Sources } from "./sources.ts"
+
+export type StepStatus =
+  | "running"
+  | "paused"
+  | "retrying"
+  | "completed"
+  | "failed"
+  | "timeout"
+  | "skipped"
+  | "compensated"
+  | "interrupted"
+
+/** A step, an arm, an item or a round. Times are milliseconds since the epoch. */
+export interface TimelineStep extends Pick<Outcome, "via" | "arm" | "items" | "rounds"> {
+  readonly path: string
+  readonly kind: PlaceKind
+  readonly status: StepStatus
+  readonly attempts: number
+  /** How often the process died while the step's own code ran. */
+  readonly crashes: number
+  readonly startedAt: number
+  readonly endedAt?: number
+  readonly reads: Fingerprints
+  readonly writes: Fingerprints
+  /** Its latest failure, even if it recovered. */
+  readonly error?: ErrorInfo
+  readonly retryAt?: number
+  /** The path to answer, and the deadline or the end of a sleep. */
+  readonly waiting?: { readonly path: string; readonly until?: number }
+  readonly answered?: { readonly by: string | null; readonly at: number }
+  /** It ended in the run that this one was forked from. */
+  readonly inherited?: true
+  readonly steps: ReadonlyArray<TimelineStep>
+}
+
+export interface Timeline {
+  readonly forked?: { readonly from: string; readonly at: string }
+  readonly steps: ReadonlyArray<TimelineStep>
+}
+
+/** What a place's latest entries do not tell. */
+interface Past {
+  readonly startedAt: number
+  crashes: number
+  /** Its own code has begun, and has neither ended nor been stopped. */
+  inFlight: boolean
+  failure?: Failure | undefined
+  cut?: { readonly time: number; readonly failed: boolean } | undefined
+  waiting?: Recorded<"waiting"> | undefined
+  answered?: Recorded<"answered">
+}
+
+const runsCode: ReadonlySet<PlaceKind> = new Set(["node", "fallback", "undo", "notify"])
+const timeouts = new Set(["NodeTimeout", "WaitExpired"])
+
+const isGoing = ({ status }: TimelineStep): boolean => status === "running" || status === "retrying"
+
+const partStatus = (steps: ReadonlyArray<TimelineStep>): StepStatus => {
+  if (steps.some(isGoing)) return "running"
+  const statuses = new Set(steps.map(({ status }) => (status === "timeout" ? "failed" : status)))
+  return (["paused", "failed", "interrupted"] as const).find((status) => statuses.has(status)) ?? "completed"
+}
+
+const stepStatus = (place: Place, past: Past, steps: ReadonlyArray<TimelineStep>, active: boolean): StepStatus => {
+  const undone = steps.some(({ kind, status }) => kind === "undo" && status === "completed")
+  if (place.end?.type === "skipped") return "skipped"
+  // A node is undone before its fallback too, which takes nothing from the fallback's result.
+  if (place.end !== undefined) return undone && place.end.via !== "fallback" ? "compensated" : "completed"
+  if (past.cut?.failed === false) return undone ? "compensated" : "interrupted"
+  if (past.cut !== undefined) {
+    const own = past.failure?.path === place.path
+    return own && timeouts.has(describeError(past.failure?.error)._tag) ? "timeout" : "failed"
+  }
+  if (past.waiting !== undefined) return "paused"
+  if (place.failed?.retryAt !== undefined) return "retrying"
+  if (active && steps.some(isGoing)) return "running"
+  if (steps.some((step) => step.status === "paused" || step.status === "retrying")) return "paused"
+  return active ? "running" : "interrupted"
+}
+
+const note = (past: Past, entry: Recorded): void => {
+  past.inFlight = entry.type === "started" && runsCode.has(entry.kind)
+  if ("failure" in entry) past.failure = entry.failure
+  past.waiting = entry.type === "waiting" ? entry : undefined
+  if (entry.type === "answered") past.answered = entry
+}
+
+/** Every step of a run, nested as the flow is, in the order in which they began. */
+export const timelineOf = (journal: ReadonlyArray<Recorded>): Timeline => {
+  const [places, sources] = [new Places(), new Sources()]
+  const pasts = new Map<Place, Past>()
+  const inFlight = new Set<Past>()
+  let active = false
+  let forked: Recorded<"forked"> | undefined
+
+  const pastOf = (place: Place): Past => {
+    const past = pasts.get(place) ?? { startedAt: place.since, crashes: 0, inFlight: false }
+    pasts.set(place, past)
+    return past
+  }
+
+  for (const entry of journal) {
+    sources.apply(entry)
+    const { place, begun, cut } = places.apply(entry)
+    for (const each of begun) pastOf(each).cut = undefined
+    if (entry.path !== "") {
+      const past = pastOf(place)
+      note(past, entry)
+      if (past.inFlight) inFlight.add(past)
+      // A fallback that is a flow runs no code of its own.
+      if (place.parent !== undefined && !isAside(place)) pastOf(place.parent).inFlight = false
+    }
+    for (const { place: each, failure } of cut) {
+      const ending = { cut: { time: entry.time, failed: failure !== undefined }, inFlight: false, waiting: undefined }
+      Object.assign(pastOf(each), ending, failure && { failure })
+    }
+    if (entry.type === "forked") forked = entry
+    if (entry.type === "active") {
+      for (const past of inFlight) past.crashes += Number(active && past.inFlight)
+      inFlight.clear()
+      active = true
+    } else if (["paused", "suspended", "ended", "forked"].includes(entry.type)) active = false
+  }
+
+  const describe = (place: Place): TimelineStep => {
+    const { path, kind, started, chose, end } = place
+    const past = pastOf(place)
+    const steps = place.children.map(describe)
+    const derived = !isStep(place) && end === undefined
+    const status = derived ? partStatus(steps) : stepStatus(place, past, steps, active)
+    const endedAt = derived ? steps.at(-1)?.endedAt : (end?.time ?? past.cut?.time)
+    const { via, items, rounds } = end?.type === "completed" ? end : {}
+    const { failure, waiting, answered } = past
+    return {
+      path,
+      kind,
+      status,
+      attempts: started?.attempt ?? 0,
+      crashes: past.crashes,
+      startedAt: past.startedAt,
+      reads: readsByKey(started?.reads),
+      writes: sources.fingerprintsOf(end?.sets),
+      ...(endedAt !== undefined && { endedAt }),
+      ...(via !== undefined && { via }),
+      ...(items !== undefined && { items }),
+      ...(rounds !== undefined && { rounds }),
+      ...(chose && { arm: chose.arm ?? "otherwise" }),
+      ...(failure && { error: describeError(failure.error, failure.path) }),
+      ...(status === "retrying" && place.failed?.retryAt !== undefined && { retryAt: place.failed.retryAt }),
+      ...(waiting && { waiting: { path: waiting.wait, ...(waiting.until !== undefined && { until: waiting.until }) } }),
+      ...(answered && { answered: { by: answered.by ?? null, at: answered.at } }),
+      ...(forked && end && end.seq < forked.seq && { inherited: true }),
+      steps
+    }
+  }
+  return { ...(forked && { forked: { from: forked.from, at: forked.at } }), steps: places.root.children.map(describe) }
+}
