@@ -1,9 +1,9 @@
 import type { EventHook, FlowEvent } from "../runtime/events.ts"
-import { describeOutcome, noteMarks } from "./notes.ts"
+import { describeOutcome, noteMarks, pausedMark } from "./notes.ts"
 import { outline } from "./outline.ts"
 import { paint } from "./paint.ts"
 import type { ProgressStream } from "./screen.ts"
-import { formatDuration, oneLine } from "./text.ts"
+import { formatDuration, formatTime, oneLine } from "./text.ts"
 import { endsRun, type Row, RunTree } from "./tree.ts"
 
 /** Past this many for one step, its problems are only counted. */
@@ -17,6 +17,23 @@ const lineOf = (event: FlowEvent): string | undefined => {
   switch (event.type) {
     case "run.started":
       return line("▸", event.flow, `run ${oneLine(event.runId)}`)
+    case "run.resumed":
+      return line("▸", event.flow, `run ${oneLine(event.runId)}`, "resumed")
+    case "run.paused":
+      return line(pausedMark, event.flow, time, "paused")
+    case "run.suspended":
+      return line(pausedMark, event.flow, time, "suspended")
+    case "wait.opened":
+      return line(
+        pausedMark,
+        event.path,
+        event.until === undefined ? "waiting" : `waiting until ${formatTime(event.until)}`
+      )
+    case "wait.answered":
+      return line("·", event.path, event.by === undefined ? "answered" : `answered by ${oneLine(event.by)}`)
+    case "node.paused":
+      // A map's line brings the counts of its items.
+      return event.kind === "map" ? line(pausedMark, event.path, time, "paused") : undefined
     case "run.completed":
       return line("✓", event.flow, time, "completed")
     case "run.failed":

@@ -11,6 +11,8 @@ export interface Note {
 
 export const noteMarks: Readonly<Record<Note["kind"], string>> = { failure: "✗", retry: "↻", warning: "!" }
 
+export const pausedMark = "‖"
+
 const note = (kind: Note["kind"], path: string, text: string): Note => ({
   kind,
   path: oneLine(path),
@@ -43,7 +45,13 @@ export const noteOf = (event: FlowEvent): Note | undefined => {
 }
 
 /** What a finished step has to say for itself, such as `3 rounds`. */
-export const describeOutcome = ({ arm, items, rounds, via }: Outcome): string => {
+export const describeOutcome = ({
+  arm,
+  items,
+  rounds,
+  via
+}: Pick<Outcome, "arm" | "items" | "rounds" | "via">): string => {
+  if (via === "person") return "from a person"
   if (via !== undefined) return `from ${via}`
   if (arm !== undefined) return `→ ${oneLine(arm)}`
   if (items !== undefined) return plural(items, "item")

@@ -1,4 +1,4 @@
-import { type Note, noteMarks } from "./notes.ts"
+import { type Note, noteMarks, pausedMark } from "./notes.ts"
 import { formatCount, formatDuration, plural } from "./text.ts"
 import type { Row, Tally } from "./tree.ts"
 
@@ -18,7 +18,9 @@ export interface Line {
 const spinner = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 const markOf = ({ tally }: Row, now: number): [mark: string, tone: Tone] => {
+  if (tally.waiting > 0 && tally.waiting === tally.running) return [pausedMark, "yellow"]
   if (tally.running > 0) return [spinner.charAt(Math.floor(now / 80) % spinner.length), "cyan"]
+  if (tally.paused > 0) return [pausedMark, "yellow"]
   if (tally.failed > 0) return tally.done > 0 ? ["✓", "yellow"] : ["✗", "red"]
   if (tally.undone > 0) return ["↶", "magenta"]
   if (tally.cancelled > 0) return ["■", "yellow"]
@@ -33,15 +35,19 @@ const timeOf = (row: Row, now: number): string => {
 
 const words: ReadonlyArray<readonly [Tally, string]> = [
   ["running", "running"],
+  ["waiting", "waiting"],
+  ["paused", "paused"],
   ["failed", "failed"],
   ["skipped", "skipped"],
   ["cancelled", "cancelled"],
   ["fallback", "from fallback"],
   ["cache", "from cache"],
+  ["person", "from a person"],
   ["undone", "undone"]
 ]
 
-const detailOf = ({ started, tally, detail }: Row): string => {
+const detailOf = ({ started, tally: all, detail }: Row): string => {
+  const tally = { ...all, running: all.running - all.waiting }
   const once = started === 1
   const told = words.filter(([name]) => tally[name] > 0 && !(once && name === "running"))
   return [

@@ -37,13 +37,21 @@ export const clip = (text: string, columns: number): string => {
   return columns > 0 ? `${kept}…` : ""
 }
 
+const twoDigits = (count: number): string => String(count).padStart(2, "0")
+
 export const formatDuration = (millis: number): string => {
   if (millis < 0.95) return "<1 ms"
   if (millis < 999.5) return `${Math.round(millis)} ms`
   if (millis < 59_950) return `${(millis / 1000).toFixed(1)} s`
   const seconds = Math.round(millis / 1000)
-  return `${Math.floor(seconds / 60)}m ${String(seconds % 60).padStart(2, "0")}s`
+  const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)]
+  if (hours === 0) return `${minutes}m ${twoDigits(seconds % 60)}s`
+  return hours < 24 ? `${hours}h ${twoDigits(minutes % 60)}m` : `${Math.floor(hours / 24)}d ${twoDigits(hours % 24)}h`
 }
+
+/** A time in UTC, to the second. One that no `Date` can hold is `never`. */
+export const formatTime = (millis: number): string =>
+  (new Date(millis).toJSON() as string | null)?.replace(/\.\d+Z$/, "Z") ?? "never"
 
 export const formatCount = (count: number): string => count.toLocaleString("en")
 

@@ -9,6 +9,9 @@ export type Tally =
   | "failed"
   | "skipped"
   | "cancelled"
+  | "paused"
+  | "waiting"
+  | "person"
   | "retried"
   | "fallback"
   | "cache"
@@ -37,12 +40,27 @@ export interface Row {
 
 const keptNotes = 3
 
+const noTally: Readonly<Record<Tally, number>> = {
+  running: 0,
+  done: 0,
+  failed: 0,
+  skipped: 0,
+  cancelled: 0,
+  paused: 0,
+  waiting: 0,
+  person: 0,
+  retried: 0,
+  fallback: 0,
+  cache: 0,
+  undone: 0
+}
+
 const makeRow = (label: string, kind: Row["kind"], insideMap: boolean): Row => ({
   label: oneLine(label),
   kind,
   insideMap,
   children: [],
-  tally: { running: 0, done: 0, failed: 0, skipped: 0, cancelled: 0, retried: 0, fallback: 0, cache: 0, undone: 0 },
+  tally: { ...noTally },
   notes: [],
   noteCount: 0,
   started: 0,
@@ -64,6 +82,9 @@ const end = (row: Row, how: Tally, duration: number, detail = ""): void => {
   row.detail = detail
 }
 
+/** A question that is asked again has a new path, and is still the same step. */
+const stepOfWait = (path: string): string => path.replace(/:again\[\d+\]$/, "")
+
 /** One run's events, folded into rows. */
 export class RunTree {
   readonly root: Row
@@ -71,13 +92,15 @@ export class RunTree {
   readonly #groups = new Map<string, Row>()
   /** Paths whose last attempt has told of its error, which the node's own end would repeat. */
   readonly #told = new Map<string, string>()
+  /** The steps that wait for an answer or a time. */
+  readonly #waiting = new Set<string>()
 
   constructor(flow: string) {
     this.root = makeRow(flow, "run", false)
   }
 
   rowAt(path: string): Row {
-    return this.#rows.get(withoutIndices(path)) ?? this.root
+    return this.#rows.get(withoutIndices(stepOfWait(path))) ?? this.root
   }
 
   /** Gives the note that the event added, if any. */
@@ -85,11 +108,21 @@ export class RunTree {
     if (event.type === "node.started") this.#place(event.path, event.parent, event.kind)
     const row = "path" in event ? this.rowAt(event.path) : this.root
     count(row, event)
+    this.#countWaits(event)
     const note = this.#freshNote(event)
     if (note === undefined) return undefined
     row.noteCount++
     if (row.notes.push(note) > keptNotes) row.notes.shift()
     return note
+  }
+
+  #countWaits(event: FlowEvent): void {
+    if (!("path" in event)) return
+    const path = stepOfWait(event.path)
+    const before = this.#waiting.size
+    if (event.type === "wait.opened") this.#waiting.add(path)
+    else if (event.type === "wait.answered" || "duration" in event) this.#waiting.delete(path)
+    this.rowAt(path).tally.waiting += this.#waiting.size - before
   }
 
   #freshNote(event: FlowEvent): Note | undefined {
@@ -136,6 +169,7 @@ export class RunTree {
 const count = (row: Row, event: FlowEvent): void => {
   switch (event.type) {
     case "run.started":
+    case "run.resumed":
     case "node.started":
       return begin(row, event.time)
     case "run.completed":
@@ -151,6 +185,10 @@ const count = (row: Row, event: FlowEvent): void => {
     case "run.cancelled":
     case "node.interrupted":
       return end(row, "cancelled", event.duration)
+    case "run.paused":
+    case "run.suspended":
+    case "node.paused":
+      return end(row, "paused", event.duration)
     case "node.compensated":
       row.tally.undone++
       return
@@ -160,11 +198,13 @@ const count = (row: Row, event: FlowEvent): void => {
     case "chunk":
       row.detail = oneLine(event.chunk)
       return
+    case "wait.opened":
+    case "wait.answered":
     case "attempt.failed":
     case "warning":
       return
   }
 }
 
-export const endsRun = (event: FlowEvent): boolean =>
-  event.type === "run.completed" || event.type === "run.failed" || event.type === "run.cancelled"
+/** Whether the run has left this process. If it goes on later, it gets a new tree. */
+export const endsRun = (event: FlowEvent): boolean => event.type.startsWith("run.") && "duration" in event

@@ -10,11 +10,19 @@ const seconds = {
 const instrumentsOf = (meter: Meter) => ({
   meter,
   runs: meter.createCounter("keyflow.runs", { unit: "{run}", description: "Runs that have ended" }),
-  runDuration: meter.createHistogram("keyflow.run.duration", { ...seconds, description: "How long a run took" }),
+  runDuration: meter.createHistogram("keyflow.run.duration", {
+    ...seconds,
+    description: "How long a run took since it last started or resumed"
+  }),
   nodeDuration: meter.createHistogram("keyflow.node.duration", {
     ...seconds,
     description: "How long a node or container took, retries included"
   }),
+  pauses: meter.createCounter("keyflow.run.pauses", {
+    unit: "{pause}",
+    description: "Times that a run paused or was suspended"
+  }),
+  waits: meter.createCounter("keyflow.waits", { unit: "{wait}", description: "Questions asked and sleeps begun" }),
   retries: meter.createCounter("keyflow.node.retries", { unit: "{attempt}", description: "Attempts after the first" })
 })
 
@@ -44,6 +52,13 @@ export const recordMetrics: EventHook = (event) => {
       instruments().runDuration.record(event.duration / 1000, labels)
       break
     }
+    case "run.paused":
+    case "run.suspended":
+      instruments().pauses.add(1, { "keyflow.flow": event.flow, "keyflow.status": statusOf(event) })
+      break
+    case "wait.opened":
+      instruments().waits.add(1, { ...nodeLabels(event), "keyflow.kind": event.kind })
+      break
     case "node.completed":
     case "node.failed":
     case "node.skipped":
