@@ -1,0 +1,184 @@
+// Seeded durable flows whose outcome does not depend on timing or crashes.
+//
+// Every step stirs its path into one string, so the output tells of all that went before. A flaky node fails while
+// `step.attempt` is low: a crash raises that too, which only brings the same success sooner. Where arms or items
+// run side by side, at most one can fail for good, so there is no race for whose error wins.
+import { setTimeout as pause } from "node:timers/promises"
+import * as S from "effect/Schema"
+import * as keyflow from "../../../src/index.ts"
+import { dice, digest, rollFor } from "./chance.ts"
+import { note, noteUndo } from "./ledger.ts"
+import type { Place } from "./place.ts"
+
+const { approval, flow, node, signal, sleep }: any = keyflow
+
+interface Spot {
+  readonly key: string
+  readonly depth: number
+  /** A node here may fail for good, where its path holds all of these. Undefined if none may. */
+  readonly doom: string[] | undefined
+  /** The nearest step that handles a failure is a subflow with retries to spare. */
+  readonly retriedOutside: boolean
+}
+
+const value = { value: S.String }
+const again = (times: number) => ({ times, delay: 1 })
+const on = (key: string, step) => step.with({ reads: { value: key }, writes: { value: key } })
+
+export const generate = (seed: number, place: Place) => {
+  const roll = dice(seed)
+  const oneIn = (sides: number) => roll(sides) === 0
+  let named = 0
+  const name = (kind: string) => `${kind}${named++}`
+
+  const act = async (step, more = {}) => {
+    note(place, step, more)
+    if (rollFor(3, step.path) === 0) await pause(rollFor(4, step.path, "pause"))
+  }
+  const stir = async (input, step, more = {}) => {
+    await act(step, more)
+    return { value: digest(step.path, input) }
+  }
+  const undoing = (flaky: boolean) => ({
+    retry: again(1),
+    run: async (input, writes, step) => {
+      noteUndo(place)(input, writes, step)
+      await pause(rollFor(3, step.path))
+      if (flaky && step.attempt === 1) throw new Error("not yet undone")
+    }
+  })
+  const worker = (kind: string, options = {}, fails = (_step) => false) => {
+    const undoable = oneIn(2)
+    return node(name(kind), {
+      reads: value,
+      writes: value,
+      ...(undoable && { compensate: undoing(oneIn(4)) }),
+      ...(oneIn(8) && { onCrash: "escalate" }),
+      ...options,
+      run: async (input, step) => {
+        const writes = await stir(input, step, { undoable })
+        if (fails(step)) throw new Error(`${kind} at ${step.path}`)
+        return writes
+      }
+    })
+  }
+  const doomed = (options = {}, where: string[] = []) =>
+    worker("doomed", { retry: again(1), ...options }, ({ path }) => where.every((part) => path.includes(part)))
+  const fallback = () => (oneIn(2) ? worker("spare") : (input, _, step) => stir(input, step))
+  const notify = (_, step) => act(step)
+
+  /** A node that makes `writes` from `reads`, to lead into or out of a container. */
+  const glue = (builder, reads: string[], writes: object, make: (text: string, step) => object) =>
+    builder.node(name("glue"), {
+      reads,
+      writes,
+      run: async (input, step) => make((await stir(input, step)).value, step)
+    })
+  const join = (builder, key: string, reads: string[]) =>
+    glue(builder, [key, ...reads], { [key]: S.String }, (text) => ({ [key]: text }))
+
+  const subflow = (spot: Spot, options = {}, last?) => {
+    const inner = block(flow(name("sub"), { input: value }), { ...spot, key: "value", depth: spot.depth + 1 })
+    return (last ? inner.node(on("value", last)) : inner).output("value").with(options)
+  }
+  const handled = (spot: Spot): Spot => ({ ...spot, doom: [], retriedOutside: false })
+
+  const leaves = [
+    () => worker("plain"),
+    () => worker("plain"),
+    () => worker("flaky", { retry: again(2) }, ({ attempt }) => attempt <= 2),
+    (spot: Spot) => worker("shaky", {}, ({ attempt }) => spot.retriedOutside && attempt === 1),
+    (spot: Spot) => (spot.doom ? doomed({}, spot.doom) : worker("plain")),
+    () => doomed({ fallback: fallback() }),
+    () => doomed({ onFailure: "skip" }),
+    () => doomed({ onFailure: "escalate" }),
+    () => worker("optional", { skipIf: (input) => rollFor(2, input) === 0 }),
+    (spot: Spot) => worker(spot.doom?.length === 0 && oneIn(3) ? "refused" : "confirmed", { confirm: true }),
+    () => approval(name("ask"), { reads: value, writes: value, ...(oneIn(2) && { notify }) }),
+    () => signal(name("hear"), { reads: value, writes: value }),
+    () => approval(name("ignored"), { reads: value, writes: value, deadline: 5, fallback: fallback() })
+  ]
+  const subflows = [
+    (spot: Spot) => subflow(spot),
+    (spot: Spot) =>
+      subflow(
+        { ...spot, doom: undefined, retriedOutside: true },
+        { retry: again(200) },
+        worker("shaky", {}, ({ attempt }) => attempt === 1)
+      ),
+    (spot: Spot) => subflow(handled(spot), { fallback: fallback(), ...(oneIn(2) && { retry: again(1) }) }, doomed()),
+    (spot: Spot) => subflow(handled(spot), { onFailure: "skip" }, oneIn(2) ? doomed() : undefined)
+  ]
+
+  const branch = (builder, spot: Spot) =>
+    builder.branch(name("branch"), {
+      reads: [spot.key],
+      choose: (input) => (rollFor(2, input) === 0 ? "left" : "right"),
+      arms: { left: (arm) => block(arm, spot), right: (arm) => block(arm, spot) }
+    })
+  const parallel = (builder, spot: Spot) => {
+    const keys = Array.from({ length: 2 + roll(2) }, () => name("arm"))
+    const failing = roll(keys.length)
+    const arms = keys.map((key, index) => [
+      key,
+      (arm) =>
+        block(
+          glue(arm, [spot.key], { [key]: S.String }, (text) => ({ [key]: text })),
+          { ...spot, key, doom: index === failing ? spot.doom : undefined }
+        )
+    ])
+    const options = { arms: Object.fromEntries(arms), concurrency: 1 + roll(3) }
+    return join(builder.parallel(name("parallel"), options), spot.key, keys)
+  }
+  const map = (builder, spot: Spot) => {
+    const [id, over, key, results, failures] = ["map", "items", "item", "results", "failures"].map(name)
+    const length = roll(4)
+    const skips = oneIn(2)
+    const chosen = `${id}[${roll(3)}]`
+    const inside = skips
+      ? { ...spot, key, doom: [chosen], retriedOutside: false }
+      : { ...spot, key, doom: spot.doom && [...spot.doom, chosen] }
+    const mapped = glue(builder, [spot.key], { [over]: S.Array(S.String) }, (text) => ({
+      [over]: Array.from({ length }, (_, index) => text + index)
+    })).map(id, {
+      over,
+      as: key,
+      body: (each) => (skips ? block(each, inside).node(on(key, doomed({}, [chosen]))) : block(each, inside)),
+      collect: { [results]: key },
+      concurrency: 1 + roll(3),
+      ...(skips && { onItemFailure: "skip", failuresInto: failures })
+    })
+    return join(mapped, spot.key, skips ? [results, failures] : [results])
+  }
+  const loop = (builder, spot: Spot) => {
+    const [id, until] = ["loop", "done"].map(name)
+    const last = 1 + roll(2)
+    return builder.loop(id, {
+      max: last + 1,
+      until,
+      onLimit: "fail",
+      body: (round) =>
+        glue(block(round, spot), [spot.key], { [until]: S.Boolean }, (text, { path }) => ({
+          [until]: rollFor(3, text) === 0 || path.includes(`${id}[${last}]`)
+        }))
+    })
+  }
+  const containers = [branch, parallel, parallel, map, map, loop]
+
+  const step = (builder, spot: Spot) => {
+    if (roll(4) >= spot.depth + 1) {
+      const pick = roll(containers.length + subflows.length)
+      if (pick < containers.length) return containers[pick](builder, { ...spot, depth: spot.depth + 1 })
+      return builder.node(on(spot.key, subflows[pick - containers.length](spot)))
+    }
+    if (oneIn(leaves.length)) return builder.node(sleep(name("nap"), { duration: 1 + roll(5) }))
+    return builder.node(on(spot.key, leaves[roll(leaves.length)](spot)))
+  }
+  const block = (builder, spot: Spot) =>
+    Array.from({ length: 1 + roll(2) }).reduce((chain) => step(chain, spot), builder)
+
+  const fails = oneIn(3)
+  const top: Spot = { key: "value", depth: 0, doom: fails ? [] : undefined, retriedOutside: false }
+  const body = block(step(flow(`generated${seed}`, { input: value }), top), top)
+  return (fails ? body.node(doomed()) : body).output("value")
+}

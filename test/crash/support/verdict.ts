@@ -1,0 +1,92 @@
+// What is promised of a run that crashed, checked against its journal, its ledger and an uninterrupted run.
+import assert from "node:assert/strict"
+import { openEngine } from "../../../src/index.ts"
+import { finish, timeline } from "./drive.ts"
+import { type Execution, executions } from "./ledger.ts"
+import { newPlace, type Place, storeAt } from "./place.ts"
+
+export const historyOf = async (engine, id: string, ledger: Execution[]) => ({
+  run: await engine.get(id),
+  journal: await engine.journal(id),
+  ledger: ledger.filter(({ run }) => run === id)
+})
+
+export type History = Awaited<ReturnType<typeof historyOf>>
+
+/** Runs each flow once, under its own id, with nothing in its way. */
+export const uninterrupted = async (flowsAt: (place: Place) => any[]): Promise<History[]> => {
+  using place = newPlace()
+  const flows = flowsAt(place)
+  await using engine = await openEngine({ flows, store: storeAt(place) })
+  await finish(
+    engine,
+    flows.map((flow) => [flow, flow.id])
+  )
+  const ledger = executions(place)
+  return await Promise.all(flows.map((flow) => historyOf(engine, flow.id, ledger)))
+}
+
+const outcomeOf = ({ run: { status, output, error, waits } }: History) => ({ status, output, error, waits })
+
+/** The nodes with `compensate` that have begun, and have not been undone since. */
+const standing = ({ ledger }: History) => {
+  const paths = new Set<string>()
+  for (const { path, undoable, undoes } of ledger) {
+    if (undoable) paths.add(path)
+    if (undoes) paths.delete(path.replace(/:undo$/, ""))
+  }
+  return [...paths].toSorted()
+}
+
+const assertNothingEndedRunsAgain = ({ journal, ledger }: History) => {
+  const ended = new Set<string>()
+  const starts = new Set<string>()
+  for (const { type, path, attempt } of journal) {
+    if (type === "started" || type === "completed" || type === "skipped")
+      assert(!ended.has(path), `"${path}" is ${type} after it had ended`)
+    if (type === "completed" || type === "skipped") ended.add(path)
+    if (type === "started") starts.add(`${path} ${attempt}`)
+  }
+  // So each execution came before its step's end.
+  for (const { path, attempt } of ledger)
+    assert(starts.delete(`${path} ${attempt}`), `attempt ${attempt} of "${path}" ran twice, or before it was stored`)
+}
+
+const assertKeysHold = ({ ledger }: History) => {
+  const keys = new Map<string, string>()
+  for (const { path, key, undoes } of ledger) {
+    assert.equal(key, keys.get(path) ?? key, `"${path}" was repeated with another key`)
+    keys.set(path, key)
+    const undone = undoes && keys.get(path.replace(/:undo$/, ""))
+    if (undone) assert.equal(undoes, undone, `"${path}" was given the wrong key to undo`)
+  }
+  assert.equal(new Set(keys.values()).size, keys.size, "two paths share a key")
+}
+
+const assertUndoingsKnowWrites = ({ journal, ledger }: History) => {
+  const completed = new Set(journal.filter(({ type, via }) => type === "completed" && !via).map(({ path }) => path))
+  for (const { path, undoes, knowsWrites } of ledger) {
+    if (undoes && completed.has(path.replace(/:undo$/, ""))) assert(knowsWrites, `"${path}" was not given the writes`)
+  }
+}
+
+/** A generated `doomed` node has one retry, which no crash may spend. */
+const assertRetriesKept = ({ journal }: History) => {
+  const failures = journal.filter(({ type, path }) => type === "failed" && /doomed\d+$/.test(path))
+  for (const [path, [first]] of Map.groupBy<string, any>(failures, ({ path }) => path))
+    assert(first.retryAt !== undefined, `"${path}" lost its retry`)
+}
+
+export const assertSound = (history: History, reference: History, label: string) => {
+  try {
+    assert.deepEqual(outcomeOf(history), outcomeOf(reference))
+    assert.deepEqual(standing(history), history.run.status === "failed" ? [] : standing(reference))
+    assert.equal(history.journal.filter(({ type }) => type === "ended").length, 1, "the run did not end once")
+    assertNothingEndedRunsAgain(history)
+    assertKeysHold(history)
+    assertUndoingsKnowWrites(history)
+    assertRetriesKept(history)
+  } catch (error) {
+    throw new Error(`${label}: ${error.message}\n\nIts journal:\n${timeline(history.journal)}`, { cause: error })
+  }
+}
