@@ -1,4 +1,5 @@
 import type { Block, NodeStep, Step } from "./graph.ts"
+import { armSegment } from "./path.ts"
 
 /** The blocks that share a step's context: a branch's arms then its `otherwise`, a parallel's arms, or a body. */
 export const blocksOf = (step: Step): ReadonlyArray<Block> => {
@@ -27,4 +28,29 @@ export function* nodesIn(block: Block): Generator<NodeStep> {
     const fallback = step.policy.fallback?.use
     if (typeof fallback === "object") yield* nodesIn([fallback])
   }
+}
+
+/** Where a node stands. `pattern` is its path with `[]` for each index. */
+export interface Placed {
+  readonly pattern: string
+  readonly step: Extract<Step, { readonly id: string }>
+}
+
+/** Every step at any depth with its place, those in subflows and fallbacks included. */
+export function* placesIn(block: Block, prefix = ""): Generator<Placed> {
+  for (const step of block) if ("id" in step) yield* placesAt(step, prefix + step.id)
+}
+
+function* placesAt(step: Placed["step"], pattern: string): Generator<Placed> {
+  yield { pattern, step }
+  if (step.kind === "map" || step.kind === "loop") return yield* placesIn(step.body, `${pattern}[]/`)
+  if (step.kind !== "node") {
+    for (const [index, block] of blocksOf(step).entries()) {
+      yield* placesIn(block, `${pattern}/${armSegment(step.arms[index]?.name ?? "otherwise")}/`)
+    }
+    return
+  }
+  if (step.work.kind === "flow") yield* placesIn(step.work.flow.steps, `${pattern}/`)
+  const fallback = step.policy.fallback?.use
+  if (typeof fallback === "object") yield* placesAt(fallback, `${pattern}:fallback`)
 }

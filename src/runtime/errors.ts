@@ -39,6 +39,16 @@ export class Rejected extends Data.TaggedError("Rejected")<Placed & { readonly r
   readonly permanent: boolean = true
 }
 
+/** A question got no answer before its `deadline`. */
+export class WaitExpired extends Data.TaggedError("WaitExpired")<Placed> {
+  readonly permanent: boolean = true
+}
+
+/** The node was cut off in flight, and is not run again unless a person says so. */
+export class Crashed extends Data.TaggedError("Crashed")<Placed> {
+  readonly permanent: boolean = true
+}
+
 /** The run was cancelled; `cause` is the signal's reason. */
 export class Cancelled extends Data.TaggedError("Cancelled")<Placed & { readonly cause?: unknown }> {
   readonly permanent: boolean = true
@@ -64,6 +74,8 @@ export type FlowError =
   | BreakerOpen
   | LoopLimit
   | Rejected
+  | WaitExpired
+  | Crashed
   | Cancelled
   | RollbackFailed
 

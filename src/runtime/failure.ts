@@ -25,7 +25,7 @@ const textOf = (error: unknown, property: string): string | undefined => {
   return typeof value === "string" && value !== "" ? value : undefined
 }
 
-const tagOf = (error: unknown): string => textOf(error, "_tag") ?? textOf(error, "name") ?? "Error"
+export const tagOf = (error: unknown): string => textOf(error, "_tag") ?? textOf(error, "name") ?? "Error"
 
 /** An error's text, numbers and booleans. Its nested objects can hold a whole request, credentials and all. */
 export const plainFields = (error: object): Record<string, unknown> =>
@@ -50,7 +50,9 @@ export const describeError = (error: unknown, path = ""): ErrorInfo => ({
   path: isFlowError(error) ? error.path : path
 })
 
-const flowErrors = Object.values(Errors).filter((value) => value.prototype instanceof Error)
+export const flowErrors: ReadonlyArray<Function> = Object.values(Errors).filter(
+  (value) => value.prototype instanceof Error
+)
 
 export const isFlowError = (error: unknown): error is Errors.FlowError =>
   flowErrors.some((kind) => error instanceof kind)
@@ -89,6 +91,9 @@ export const isPermanent = (error: unknown): boolean =>
 
 /** Whether a fallback or a skip may apply. Going on past a failed undoing would hide it. */
 export const isRecoverable = (error: unknown): boolean => !(error instanceof Errors.RollbackFailed)
+
+export const crashedAt = (error: unknown, path: string): boolean =>
+  error instanceof Errors.Crashed && error.path === path
 
 /** A thrown error answers to `NodeFailed` and to its own tag or name. */
 export const hasTag = (error: unknown, tags: ReadonlyArray<string>): boolean =>

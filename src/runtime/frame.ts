@@ -1,10 +1,12 @@
 import type * as Effect from "effect/Effect"
 import type * as Semaphore from "effect/Semaphore"
-import type { NodeStep } from "../graph/graph.ts"
+import type { BranchStep, LoopStep, MapStep, NodeStep, ParallelStep } from "../graph/graph.ts"
 import type { LiveBlock } from "../graph/liveness.ts"
-import type { NodeKind } from "./events.ts"
+import type { Entry } from "./entries.ts"
+import type { NodeKind, Outcome } from "./events.ts"
 import { Failure } from "./failure.ts"
-import type { Entry, Journal } from "./journal.ts"
+import type { Journal, StepRecord } from "./journal.ts"
+import type { Lane } from "./lane.ts"
 import type { RunState } from "./run-state.ts"
 import type { Cell, Cells } from "./values/cell.ts"
 
@@ -28,12 +30,22 @@ export interface Frame {
   readonly journal: Journal | undefined
   /** Failures up to this `seq` no longer count: a step around this one has been tried again since. */
   readonly since: number
-  /** Set while going through the journal without running anything. It is told of every node that began. */
-  readonly recall: ((call: Call, writes: Cells | undefined) => void) | undefined
+  readonly lane: Lane
+  /** Set while going through the journal without running anything. */
+  readonly recall: Recall | undefined
   /** By a limit's name, the one slot of it that a subflow around this block holds. Its own nodes take turns in it. */
   readonly heldSlots: ReadonlyMap<string, Semaphore.Semaphore> | undefined
-  /** Tells the subflows around this block that a failure was covered up, so that they are not cached. */
+  /** Tells the subflows around this block that a failure was covered up or a person asked, so that they are not cached. */
   readonly onRecovery: (() => void) | undefined
+}
+
+export type Container = BranchStep | ParallelStep | MapStep | LoopStep
+
+/** Is told of each step that a recall comes to. `known` is undefined where the journal ends. */
+export interface Recall {
+  /** `writes` are what the node's own work gave, if it finished. */
+  node(call: Call, known: StepRecord | undefined, writes: Cells | undefined): void
+  container?(step: Container, frame: Frame, known: StepRecord | undefined, reads: Cells): void
 }
 
 /** One execution of a node. */
@@ -41,15 +53,18 @@ export interface Call {
   readonly step: NodeStep
   readonly path: string
   readonly kind: NodeKind
-  readonly frame: Frame
+  /** Replaced when a person has the node tried again. */
+  frame: Frame
   /** By the node's own names. */
   readonly reads: Cells
+  /** For an escalation, what went wrong. */
+  readonly about?: Failure
   /** Set as soon as the node has its writes, which an interruption on the way out must not hide. */
   result?: NodeResult
 }
 
 export type NodeResult =
-  | { readonly writes: Cells; readonly via?: "cache" | "fallback" }
+  | { readonly writes: Cells; readonly via?: NonNullable<Outcome["via"]> }
   | { readonly writes?: undefined; readonly failure: Failure | undefined }
 
 /** Blocks hold nodes and nodes hold blocks. Each reaches the other through this, so their files form no cycle. */

@@ -1,75 +1,92 @@
-import type { Failure } from "./failure.ts"
-import type { Texts } from "./values/fields.ts"
-
-/** One fact about a step. A run's state is a fold over these. */
-export type Entry = { readonly path: string } & (
-  | { readonly type: "started"; readonly attempt: number }
-  /** `retryAt` is absent when no attempt follows. */
-  | { readonly type: "failed"; readonly attempt: number; readonly failure: Failure; readonly retryAt?: number }
-  /** `arm` is null for `otherwise`. */
-  | { readonly type: "chose"; readonly arm: string | null }
-  /** The step is given up: it is being undone, and then its fallback or skip applies. */
-  | { readonly type: "recovering"; readonly by: "fallback" | "skip"; readonly failure: Failure }
-  | { readonly type: "skipped"; readonly failure?: Failure }
-  /** Containers, subflows and fallbacks have no `writes`: those are found by going through their steps again. */
-  | {
-      readonly type: "completed"
-      readonly writes?: Texts
-      readonly via?: "cache" | "fallback"
-      readonly rounds?: number
-    }
-)
-
-/** An entry, with its place in the journal and its time. */
-export type Recorded<Type extends Entry["type"] = Entry["type"]> = Extract<Entry, { readonly type: Type }> & {
-  readonly seq: number
-  readonly time: number
-}
+import type { Entry, Recorded } from "./entries.ts"
 
 /** All that is known of one path. */
 export interface StepRecord {
   /** The `seq` of its first entry. Rollbacks go by this, latest first. */
   readonly first: number
   started?: Recorded<"started">
-  failures: Array<Recorded<"failed">>
+  readonly failures: Array<Recorded<"failed">>
+  /** The `seq` at which each crash with this step in flight came to light. */
+  crashes?: Array<number>
   chose?: Recorded<"chose">
+  waiting?: Recorded<"waiting">
+  escalated?: Recorded<"escalated">
   recovering?: Recorded<"recovering"> | undefined
   end?: Recorded<"completed" | "skipped">
 }
 
 /**
- * What a run has done. Going through a flow again with its journal repeats nothing: that is how a retried
- * subflow goes on from its failed step, and how a rollback finds what to undo.
+ * What a run has done, as a fold over its entries. Going through a flow again with its journal repeats nothing:
+ * that is how a durable run and a retried subflow go on, and how a rollback finds what to undo.
  */
 export class Journal {
-  readonly #records = new Map<string, StepRecord>()
-  #seq = 0
+  readonly records: Map<string, StepRecord> = new Map()
+  /** Of the last entry. */
+  seq = 0
+  /** Failures up to this `seq` came before the run was last resumed. */
+  reopenedAt = 0
+  /** Entries up to this `seq` were inherited by a fork. */
+  forkedAt = 0
+  rollback: Recorded<"rollback"> | undefined
+  readonly #inFlight = new Set<StepRecord>()
 
   recordOf(path: string): StepRecord | undefined {
-    return this.#records.get(path)
+    return this.records.get(path)
   }
 
   append(entry: Entry, time: number): void {
-    const recorded = { ...entry, seq: ++this.#seq, time }
-    let record = this.#records.get(entry.path)
-    if (record === undefined) this.#records.set(entry.path, (record = { first: recorded.seq, failures: [] }))
-    switch (recorded.type) {
+    this.apply({ ...entry, seq: this.seq + 1, time })
+  }
+
+  apply(entry: Recorded): void {
+    this.seq = entry.seq
+    if (entry.path === "") return this.#applyToRun(entry)
+    let record = this.records.get(entry.path)
+    if (record === undefined) this.records.set(entry.path, (record = { first: entry.seq, failures: [] }))
+    switch (entry.type) {
       case "started":
-        record.started = recorded
+        this.#inFlight.add(record)
+        record.started = entry
         record.recovering = undefined
         return
       case "failed":
-        record.failures.push(recorded)
-        return
-      case "chose":
-        record.chose = recorded
-        return
-      case "recovering":
-        record.recovering = recorded
+        this.#inFlight.delete(record)
+        record.failures.push(entry)
         return
       case "skipped":
       case "completed":
-        record.end = recorded
+        this.#inFlight.delete(record)
+        record.end = entry
+        return
+      case "chose":
+        record.chose = entry
+        return
+      case "waiting":
+        record.waiting = entry
+        return
+      case "escalated":
+        record.escalated = entry
+        return
+      case "recovering":
+        record.recovering = entry
+        return
+      case "answered":
+        return
     }
   }
+
+  #applyToRun(entry: Recorded): void {
+    if (entry.type === "reopened") this.reopenedAt = entry.seq
+    if (entry.type === "forked") this.forkedAt = entry.seq
+    if (entry.type === "rollback") this.rollback = entry
+    // Any orderly end of a stretch has an entry, and that has cleared the set.
+    if (entry.type === "active") for (const record of this.#inFlight) (record.crashes ??= []).push(entry.seq)
+    this.#inFlight.clear()
+  }
+}
+
+/** The failure that a step has given up with, unless something around it has been tried again since. */
+export const finalFailure = (record: StepRecord | undefined, since: number): Recorded<"failed"> | undefined => {
+  const last = record?.failures.at(-1)
+  return last !== undefined && last.retryAt === undefined && last.seq > since ? last : undefined
 }

@@ -31,7 +31,8 @@ const lastEvent = (step: Observed, exit: Exit.Exit<unknown, Failure>, duration: 
   const ending = step.ending()
   if (ending === undefined) {
     const failure = Exit.isFailure(exit) ? failureIn(exit.cause, step.path) : undefined
-    return failure ? { type: "node.failed", ...base, ...report(failure) } : { type: "node.interrupted", ...base }
+    if (failure !== undefined) return { type: "node.failed", ...base, ...report(failure) }
+    return run.suspended ? { type: "node.paused", ...base } : { type: "node.interrupted", ...base }
   }
   if (ending.skipped) return { type: "node.skipped", ...base, ...(ending.failure && report(ending.failure)) }
   const { writes = noCells, skipped: _, ...details } = ending

@@ -1,11 +1,12 @@
 import * as Effect from "effect/Effect"
-import type { Compensation, FlowGraph, NodeStep, Retry, Step } from "../graph/graph.ts"
+import type { Compensation, FlowGraph, Retry, Step } from "../graph/graph.ts"
 import { nodesIn } from "../graph/traverse.ts"
 import { RollbackFailed } from "./errors.ts"
 import { describeError, type Failure, failureOf } from "./failure.ts"
-import type { Call, Frame } from "./frame.ts"
+import type { Call, Frame, Recall } from "./frame.ts"
 import { memoize } from "./memoize.ts"
 import { lenientInput } from "./node/reads.ts"
+import { paced, sideStep } from "./node/side-step.ts"
 import { type Cells, readAll } from "./values/cell.ts"
 
 /** Whether a step or flow has a `compensate` at any depth. */
@@ -13,7 +14,8 @@ export const canUndo: (part: Step | FlowGraph) => boolean = memoize((part: Step 
   nodesIn("kind" in part ? [part] : part.steps).some((node) => node.policy.compensate !== undefined)
 )
 
-interface Begun {
+/** A node to undo. `writes` are undefined where its outcome is unknown. */
+interface Undoing {
   readonly call: Call
   readonly compensate: Compensation
   readonly writes: Cells | undefined
@@ -24,24 +26,18 @@ interface Begun {
 const inheritedRetry = (retry: Retry | undefined): Retry | undefined =>
   retry?.kind === "times" ? { ...retry, while: undefined } : retry
 
-const undoCall = ({ call, compensate, writes }: Begun, frame: Frame): Call => {
-  const { id, policy } = call.step
-  const timeout = compensate.timeout ?? policy.timeout
-  const retry = compensate.retry ?? inheritedRetry(policy.retry)
+const undoCall = ({ call, compensate, writes }: Undoing, frame: Frame): Call => {
+  const { policy } = call.step
   const undoes = frame.run.idempotencyKey(call.path)
-  const step: NodeStep = {
-    kind: "node",
-    id,
-    reads: [],
-    writes: [],
+  const undo = sideStep(call, "undo", "undo", {
     work: {
       kind: "function",
       run: (_, context) =>
         compensate.run(lenientInput(call), writes && readAll(writes), Object.assign(context, { undoes }))
     },
-    policy: { ...(timeout !== undefined && { timeout }), ...(retry && { retry }) }
-  }
-  return { step, path: `${call.path}:undo`, kind: "undo", frame, reads: new Map() }
+    policy: paced(compensate.timeout ?? policy.timeout, compensate.retry ?? inheritedRetry(policy.retry))
+  })
+  return { ...undo, frame }
 }
 
 const rollbackFailed = (failure: Failure, notUndone: RollbackFailed["notUndone"]): Failure => {
@@ -51,34 +47,45 @@ const rollbackFailed = (failure: Failure, notUndone: RollbackFailed["notUndone"]
   return failureOf(new RollbackFailed({ path: failure.path, cause, notUndone, message }))
 }
 
-/**
- * Undoes, latest first, every node that began in the part of the run that `walk` goes through, but for those
- * under the path `spared`. They are found in the journal, so one that is undone already is not undone again.
- */
-export const rollBack = Effect.fnUntraced(function* (
-  frame: Frame,
-  failure: Failure,
-  walk: (recalling: Frame) => Effect.Effect<unknown, Failure>,
-  spared?: string
-): Effect.fn.Return<void, Failure> {
-  const { journal, run, interpreter } = frame
-  const begun: Array<Begun> = []
-  const recall = (call: Call, writes: Cells | undefined): void => {
-    const { compensate } = call.step.policy
-    if (compensate === undefined || (spared !== undefined && call.path.startsWith(spared))) return
-    begun.push({ call, compensate, writes, order: journal?.recordOf(call.path)?.first ?? 0 })
-  }
-  yield* Effect.ignore(walk({ ...frame, recall }))
+type Walk = (recalling: Frame) => Effect.Effect<unknown, Failure>
 
+/**
+ * Every node that began in the part of the run that `walk` goes through, latest first. Left out are those that
+ * are undone already, those that a fork inherited, and those under the path `spared`.
+ */
+export const findUndoings = (frame: Frame, walk: Walk, spared?: string): Effect.Effect<ReadonlyArray<Undoing>> => {
+  const { journal } = frame
+  const found: Array<Undoing> = []
+  const node: Recall["node"] = (call, known, writes) => {
+    const { compensate } = call.step.policy
+    if (compensate === undefined || known?.started === undefined || journal === undefined) return
+    const inherited = known.end !== undefined && known.end.seq < journal.forkedAt
+    const undone = journal.recordOf(`${call.path}:undo`)?.end !== undefined
+    if (inherited || undone || (spared !== undefined && call.path.startsWith(spared))) return
+    found.push({ call, compensate, writes, order: known.first })
+  }
+  return Effect.map(Effect.ignore(walk({ ...frame, recall: { node } })), () =>
+    found.toSorted((a, b) => b.order - a.order)
+  )
+}
+
+/** Undoes each in turn, going on past any that fails. `failure` is why. */
+export const undoAll = Effect.fnUntraced(function* (
+  frame: Frame,
+  undoings: ReadonlyArray<Undoing>,
+  failure: Failure
+): Effect.fn.Return<void, Failure> {
   const notUndone: Array<RollbackFailed["notUndone"][number]> = []
-  for (const each of begun.toSorted((a, b) => b.order - a.order)) {
+  for (const each of undoings) {
     const undo = undoCall(each, frame)
     const { path } = each.call
-    if (journal?.recordOf(undo.path)?.end !== undefined) continue
-    yield* Effect.match(interpreter.perform(undo), {
-      onSuccess: () => run.emit({ type: "node.compensated", path }),
+    yield* Effect.match(frame.interpreter.perform(undo), {
+      onSuccess: () => frame.run.emit({ type: "node.compensated", path }),
       onFailure: ({ error }) => notUndone.push({ path, error: describeError(error, undo.path) })
     })
   }
   if (notUndone.length > 0) return yield* Effect.fail(rollbackFailed(failure, notUndone))
 })
+
+export const rollBack = (frame: Frame, failure: Failure, walk: Walk, spared?: string): Effect.Effect<void, Failure> =>
+  Effect.flatMap(findUndoings(frame, walk, spared), (undoings) => undoAll(frame, undoings, failure))

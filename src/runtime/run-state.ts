@@ -9,6 +9,8 @@ import * as Tracer from "effect/Tracer"
 import type { FlowGraph } from "../graph/graph.ts"
 import { Deadlines } from "./deadlines.ts"
 import type { EventBody, EventHook, Fingerprints } from "./events.ts"
+import { fingerprintOf } from "./fingerprint.ts"
+import type { Host } from "./host.ts"
 import { CaptureValues, Observers, type StubFinder, Stubs } from "./settings.ts"
 import type { Cell, Cells } from "./values/cell.ts"
 
@@ -38,22 +40,35 @@ export class RunState {
   readonly traced: boolean
   /** False when nothing would see an event or a span, so that none need be made. */
   readonly watched: boolean
-  /** Attempts that a sibling's failure does not interrupt, and that a cancellation must therefore reach. */
-  readonly shielded: Set<{ cancel(): void }> = new Set()
+  readonly host: Host | undefined
+  /** Attempts that an interruption does not stop, and that a cancellation or suspension must therefore reach. */
+  readonly shielded: Set<{ cancel(): void; abandon(): void }> = new Set()
+  /** When each waiting lane will wake by itself. */
+  readonly timers: Set<{ readonly until: number }> = new Set()
   traceId: string | undefined
   /** When the run last let the event loop turn. */
   yieldedAt: number
-  // Never shown, so a fingerprint cannot be checked against a guess.
-  readonly #salt: string = randomUUID()
+  cancelled = false
+  suspended = false
+  /** No further attempt may begin. */
+  draining = false
+  /** How many of a durable run's attempts have begun and not ended. */
+  inFlight = 0
+  #fiber: Fiber.Fiber<unknown, unknown> | undefined
+  readonly #salt: string
+  readonly #nonce: string
   readonly #hooks: ReadonlyArray<EventHook>
   readonly #services: Context.Context<never>
   readonly #fingerprints = new WeakMap<Cell, string>()
   #hookFailed = false
 
-  constructor(flow: FlowGraph, options: RunOptions, fiber: Fiber.Fiber<unknown, unknown>) {
+  constructor(flow: FlowGraph, options: RunOptions, fiber: Fiber.Fiber<unknown, unknown>, host?: Host) {
     const observers = fiber.getRef(Observers)
     this.id = options.runId ?? randomUUID()
     this.flow = flow
+    this.host = host
+    this.#salt = host?.salt ?? randomUUID()
+    this.#nonce = host?.nonce ?? this.#salt
     this.clock = fiber.getRef(Clock.Clock)
     this.deadlines = new Deadlines(this.clock)
     this.maxValueBytes = options.maxValueBytes ?? defaultMaxValueBytes
@@ -66,28 +81,52 @@ export class RunState {
     this.#services = fiber.context
   }
 
-  fingerprints(cells: Cells): Fingerprints {
-    return Object.fromEntries(Array.from(cells, ([key, cell]) => [key, this.#fingerprint(cell)]))
+  /** Starts the run's steps, or its rollback, in the fiber that `cancel` and `suspend` interrupt. */
+  fork<A, E>(work: Effect.Effect<A, E>): Effect.Effect<Fiber.Fiber<A, E>> {
+    const tracked = Effect.withFiber((fiber) => {
+      this.#fiber = fiber
+      return this.suspended ? Effect.interrupt : work
+    })
+    return Effect.forkChild(tracked, { startImmediately: true })
   }
 
-  #fingerprint(cell: Cell): string {
+  cancel(): void {
+    this.cancelled = true
+    this.#fiber?.interruptUnsafe()
+    for (const attempt of this.shielded) attempt.cancel()
+  }
+
+  /** Stops everything where it stands: nothing fails, falls back or is undone. */
+  suspend(): void {
+    this.suspended = true
+    this.#fiber?.interruptUnsafe()
+    for (const attempt of this.shielded) attempt.abandon()
+  }
+
+  fingerprints(cells: Cells): Fingerprints {
+    return Object.fromEntries(Array.from(cells, ([key, cell]) => [key, this.fingerprint(cell)]))
+  }
+
+  fingerprint(cell: Cell): string {
     let fingerprint = this.#fingerprints.get(cell)
     if (fingerprint === undefined) {
-      this.#fingerprints.set(cell, (fingerprint = hash("sha256", `${this.#salt}=${cell.text}`).slice(0, 16)))
+      this.#fingerprints.set(cell, (fingerprint = fingerprintOf(this.#salt, cell.text)))
     }
     return fingerprint
   }
 
   /** Shaped as a UUID, which every API that takes such a key accepts. */
   idempotencyKey(path: string): string {
-    const hex = hash("sha256", `${this.#salt}@${path}`)
+    const hex = hash("sha256", `${this.#nonce}@${path}`)
     return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`
   }
 
   emit(body: EventBody): void {
-    if (this.#hooks.length === 0) return
+    const passing = this.host !== undefined && (body.type === "chunk" || body.type === "warning")
+    if (this.#hooks.length === 0 && !passing) return
     const stamp = { runId: this.id, flow: this.flow.id, time: this.clock.currentTimeMillisUnsafe() }
     const event = { ...body, ...stamp, ...(this.traceId !== undefined && { traceId: this.traceId }) }
+    if (passing) this.host?.passing(event)
     for (const hook of this.#hooks) {
       try {
         const result = hook(event)
@@ -100,8 +139,8 @@ export class RunState {
 
   /** A warning goes to the hooks, or to the log when there are none. */
   warn(path: string, message: string): void {
-    if (this.#hooks.length > 0) this.emit({ type: "warning", path, message })
-    else this.#log(Effect.logWarning(message))
+    this.emit({ type: "warning", path, message })
+    if (this.#hooks.length === 0) this.#log(Effect.logWarning(message))
   }
 
   // Once for each run: a broken hook would fail on every event.

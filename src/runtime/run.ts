@@ -1,12 +1,29 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { Runnable } from "../builder/runnable.ts"
+import type { Durable, Runnable } from "../builder/runnable.ts"
+import { BrokenContract } from "../graph/broken-contract.ts"
+import type { FlowGraph } from "../graph/graph.ts"
+import { needsEngine } from "../graph/sentences.ts"
+import { nodesIn } from "../graph/traverse.ts"
 import type { FlowError } from "./errors.ts"
 import { execute } from "./execute.ts"
 import { cancelled } from "./failure.ts"
 import { acceptInput } from "./input.ts"
+import { memoize } from "./memoize.ts"
 import { type RunOptions, RunState } from "./run-state.ts"
 import { readAll } from "./values/cell.ts"
+
+/** A flow that can pause is refused, in a sentence. */
+type InMemory<Flow, R> = [Extract<R, Durable>] extends [never]
+  ? Flow
+  : NoInfer<ReturnType<typeof needsEngine<"This flow">>>
+
+const canPause = memoize((flow: FlowGraph) =>
+  nodesIn(flow.steps).some(
+    ({ work: { kind }, policy: { confirm, onFailure, onCrash } }) =>
+      kind === "approval" || kind === "signal" || confirm === true || onFailure === "escalate" || onCrash === "escalate"
+  )
+)
 
 /**
  * Runs a flow in memory, as an Effect. Interrupting it cancels the run.
@@ -15,14 +32,17 @@ import { readAll } from "./values/cell.ts"
  * const summary = run(digest, { article }).pipe(Effect.catchTag("NodeTimeout", () => Effect.succeed(undefined)))
  */
 export const run = <Input, Output, E, R>(
-  flow: Runnable<Input, Output, E, R>,
+  flow: InMemory<Runnable<Input, Output, E, R>, R>,
   input: NoInfer<Input>,
   options: RunOptions = {}
 ): Effect.Effect<Output, E | FlowError, R> =>
   Effect.withFiber((fiber) => {
-    const { graph } = flow
+    const { graph } = flow as Runnable<Input, Output, E, R>
     if (graph === undefined) return Effect.die(new TypeError("Only a flow can be run. End its builder with .output()."))
     const state = new RunState(graph, options, fiber)
+    // A test may have stubbed the waits.
+    if (state.stubs === undefined && canPause(graph))
+      return Effect.die(new BrokenContract([{ sentence: needsEngine("This flow"), path: [] }]))
     return Effect.flatMap(acceptInput(graph.input, input, `The input of "${graph.id}"`, state.maxValueBytes), (cells) =>
       Effect.matchEffect(execute(state, cells, options.signal), {
         // The builder's types have proved that these are the output and the errors of this graph.
@@ -44,7 +64,7 @@ export type PromiseOptions<R> = [R] extends [never]
  * const { summary } = await runPromise(digest, { article }, { signal: AbortSignal.timeout(60_000) })
  */
 export const runPromise = <Input, Output, E, R>(
-  flow: Runnable<Input, Output, E, R>,
+  flow: InMemory<Runnable<Input, Output, E, R>, R>,
   input: NoInfer<Input>,
   ...[options]: PromiseOptions<NoInfer<R>>
 ): Promise<Output> => {

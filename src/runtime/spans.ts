@@ -20,7 +20,7 @@ const wordsOf = (run: RunState, { error, summary }: Reported): string => (run.ca
 const exitToExport = (run: RunState, path: string, exit: Exit.Exit<unknown, Failure>): Exit.Exit<unknown, unknown> => {
   if (Exit.isSuccess(exit)) return Exit.void
   const failure = failureIn(exit.cause, path)
-  if (failure === undefined) return Exit.interrupt()
+  if (failure === undefined) return run.suspended ? Exit.void : Exit.interrupt()
   const reported = report(failure)
   const [name, message] = [reported.error._tag, wordsOf(run, reported)]
   return Exit.fail(Object.assign(new Error(message), { name, stack: `${name}: ${message}` }))
@@ -64,7 +64,10 @@ export const publish = (run: RunState, span: Tracer.Span | undefined, event: Eve
 }
 
 const annotate = (run: RunState, span: Tracer.Span, event: EventBody): void => {
-  if (event.type === "run.started") span.attribute("keyflow.flow.version", event.version)
+  if (event.type === "node.paused" || event.type === "run.paused") span.attribute("keyflow.paused", true)
+  if (event.type === "run.suspended") span.attribute("keyflow.suspended", true)
+  if (event.type === "run.started" || event.type === "run.resumed")
+    span.attribute("keyflow.flow.version", event.version)
   if (event.type === "node.started") {
     span.attribute("keyflow.kind", event.kind)
     setKeys(span, "reads", event.reads, event.values)

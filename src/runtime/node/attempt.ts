@@ -1,12 +1,17 @@
 import * as Effect from "effect/Effect"
 import type { FlowGraph } from "../../graph/graph.ts"
-import { catching, type Failure, failureOf } from "../failure.ts"
-import { type Call, type Frame, type NodeResult, record } from "../frame.ts"
+import { catching, type Failure } from "../failure.ts"
+import type { Call, Frame, NodeResult } from "../frame.ts"
+import type { Host } from "../host.ts"
+import type { Cells } from "../values/cell.ts"
 import { withBreaker } from "./breaker.ts"
-import { invoke, timedOut } from "./invoke.ts"
+import { invoke, isShielded } from "./invoke.ts"
 import { holding, withLimit } from "./limit.ts"
+import { ask } from "./question.ts"
 import { checkedInput } from "./reads.ts"
-import { runSubflow } from "./subflow.ts"
+import { sleep } from "./sleep.ts"
+import { begin } from "./started.ts"
+import { runSubflow, withinTime } from "./subflow.ts"
 import { acceptWrites, complete, validate } from "./writes.ts"
 
 type Attempted = Effect.Effect<NodeResult, Failure>
@@ -14,42 +19,43 @@ type Attempted = Effect.Effect<NodeResult, Failure>
 /** Nodes that never wait for I/O would otherwise keep timers and signals from being heard. */
 const longestTurn = 10
 
-const begin = ({ path }: Call, frame: Frame, attempt: number): void => {
-  if (frame.journal !== undefined && frame.journal.recordOf(path)?.started?.attempt !== attempt) {
-    record(frame, { type: "started", path, attempt })
-  }
-  if (frame.run.watched) frame.run.emit({ type: "attempt.started", path, attempt })
-}
+/** User code runs only once its start, and so every result before it, is on disk. */
+const durably = (call: Call, frame: Frame, attempt: number, host: Host, work: Attempted): Attempted =>
+  Effect.suspend(() => {
+    const { run } = frame
+    run.inFlight++
+    begin(call, frame, attempt)
+    const stopped = (): boolean => run.suspended || (run.cancelled && call.kind !== "undo")
+    return Effect.ensuring(
+      Effect.flatMap(host.flush, () => (stopped() ? Effect.interrupt : work)),
+      Effect.sync(() => run.inFlight--)
+    )
+  })
 
-const functionAttempt = (call: Call, frame: Frame, attempt: number, work: Parameters<typeof invoke>[2]): Attempted => {
-  const invoked = Effect.flatMap(
+const functionAttempt = (call: Call, frame: Frame, attempt: number, work: Parameters<typeof invoke>[2]): Attempted =>
+  Effect.flatMap(
     catching(() => checkedInput(call)),
     (input) => {
-      begin(call, frame, attempt)
-      return invoke(call, attempt, work, input)
+      const { host, draining } = frame.run
+      if (draining) return Effect.never
+      if (host === undefined) begin(call, frame, attempt)
+      const accepted = Effect.flatMap(invoke(call, attempt, work, input), (returned) =>
+        catching(() => complete(call, { writes: acceptWrites(call, returned) }, true))
+      )
+      const journaled = host === undefined ? accepted : durably(call, frame, attempt, host, accepted)
+      return isShielded(call) ? Effect.uninterruptible(journaled) : journaled
     }
   )
-  const accepted = Effect.flatMap(invoked, (returned) =>
-    catching(() => complete(call, { writes: acceptWrites(call, returned) }, true))
-  )
-  // Cutting these short would leave an effect whose outcome nobody knows.
-  return call.step.policy.compensate !== undefined || call.kind === "undo" ? Effect.uninterruptible(accepted) : accepted
-}
 
 const subflowAttempt = (call: Call, frame: Frame, attempt: number, flow: FlowGraph): Attempted => {
   const { timeout = Infinity, limit } = call.step.policy
-  const inner = limit === undefined ? frame : holding(frame, limit)
-  const steps = Effect.suspend(() => {
+  const steps = (inner: Frame): Effect.Effect<Cells, Failure> => {
     begin(call, frame, attempt)
-    return runSubflow(call, flow, inner)
-  })
-  const bounded =
-    timeout === Infinity
-      ? steps
-      : Effect.timeoutOrElse(steps, {
-          duration: timeout,
-          orElse: () => Effect.fail(failureOf(timedOut(call.path, timeout)))
-        })
+    return runSubflow(call, flow, limit === undefined ? inner : holding(inner, limit))
+  }
+  const bounded = Effect.suspend(() =>
+    timeout === Infinity ? steps(frame) : withinTime(call.path, frame, timeout, steps)
+  )
   return Effect.flatMap(bounded, (writes) =>
     catching(() => {
       // A retry would repeat no completed step, and so give the same writes.
@@ -59,18 +65,30 @@ const subflowAttempt = (call: Call, frame: Frame, attempt: number, flow: FlowGra
   )
 }
 
+const workAttempt = (call: Call, frame: Frame, attempt: number): Attempted => {
+  const { work } = call.step
+  switch (work.kind) {
+    case "function":
+      return functionAttempt(call, frame, attempt, work.run)
+    case "flow":
+      return subflowAttempt(call, frame, attempt, work.flow)
+    case "sleep":
+      return sleep(call, frame, attempt, work.wakeAt)
+    case "approval":
+    case "signal":
+    case "confirm":
+    case "escalation":
+      return ask(call, frame, attempt, work)
+  }
+}
+
 /** One attempt at a node: through its breaker and limit, to writes that are checked and journaled. */
 export const attemptNode = (call: Call, frame: Frame, attempt: number): Attempted => {
   const { path, step } = call
   const { run } = frame
   const { breaker, limit } = step.policy
   const stub = run.stubs?.(path)
-  let attempted =
-    stub !== undefined
-      ? functionAttempt(call, frame, attempt, stub)
-      : step.work.kind === "flow"
-        ? subflowAttempt(call, frame, attempt, step.work.flow)
-        : functionAttempt(call, frame, attempt, step.work.run)
+  let attempted = stub === undefined ? workAttempt(call, frame, attempt) : functionAttempt(call, frame, attempt, stub)
   if (limit !== undefined) attempted = withLimit(limit, call, attempted)
   if (breaker !== undefined) attempted = withBreaker(breaker, path, attempted)
   if (run.deadlines.now() - run.yieldedAt < longestTurn) return attempted

@@ -1,13 +1,34 @@
 import * as Effect from "effect/Effect"
 import type * as Tracer from "effect/Tracer"
-import { type Failure, report } from "../failure.ts"
+import { Crashed } from "../errors.ts"
+import { type Failure, failureOf, report } from "../failure.ts"
 import { type Call, type Frame, type NodeResult, record } from "../frame.ts"
-import { Journal } from "../journal.ts"
+import { Journal, type StepRecord } from "../journal.ts"
+import { waitFor } from "../lane.ts"
 import { inSpan, publish } from "../spans.ts"
 import { attemptNode } from "./attempt.ts"
 import { type Failed, pacerOf } from "./retry.ts"
 
 type Attempted = Effect.Effect<NodeResult, Failure>
+
+/** A shorter pause keeps its slot, so that a service that is down slows a map rather than meeting all its items. */
+const longestHeldPause = 60_000
+
+const mostCrashes = 3
+
+/** Why a function that was cut off must not simply be called again. */
+const crashOf = (
+  { path, step, frame }: Call,
+  { started, crashes = [], escalated }: StepRecord
+): Failure | undefined => {
+  const askedAt = escalated?.seq ?? 0
+  if (started === undefined || started.seq < askedAt || frame.run.host === undefined) return undefined
+  const crashed = (message: string): Failure => failureOf(new Crashed({ path, message }))
+  if (step.policy.onCrash === "escalate")
+    return crashed(`"${path}" was cut off, and may or may not have had its effect.`)
+  const count = crashes.filter((seq) => seq > askedAt).length
+  return count < mostCrashes ? undefined : crashed(`"${path}" was in flight at ${count} crashes.`)
+}
 
 /** Tries a node until it has its writes or its retries are spent, going on from what the journal holds. */
 export const attempts = (call: Call, outer: Frame, span: Tracer.Span | undefined): Attempted => {
@@ -38,7 +59,13 @@ export const attempts = (call: Call, outer: Frame, span: Tracer.Span | undefined
       failures.push({ failure, time })
       return Effect.flatMap(pace(failures), (pause) => {
         const retries = pause !== undefined
-        record(frame, { type: "failed", path, attempt, failure, ...(retries && { retryAt: time + pause }) })
+        record(frame, {
+          type: "failed",
+          path,
+          attempt,
+          failure,
+          ...(retries && { retryAt: Math.min(time + pause, Number.MAX_SAFE_INTEGER) })
+        })
         if (run.watched) {
           publish(run, span, {
             type: "attempt.failed",
@@ -53,12 +80,21 @@ export const attempts = (call: Call, outer: Frame, span: Tracer.Span | undefined
     })
   }
   const tryAfter = (pause: number, attempt: number): Attempted =>
-    Effect.flatMap(Effect.sleep(pause), () => tryAt(attempt))
+    Effect.flatMap(
+      run.host !== undefined && pause > longestHeldPause
+        ? waitFor(frame, Math.ceil(run.clock.currentTimeMillisUnsafe() + pause))
+        : Effect.sleep(pause),
+      () => tryAt(attempt)
+    )
 
   const started = known?.started?.attempt ?? 0
   const last = known?.failures.at(-1)
-  // A subflow that was cut short is still in the same attempt; a function must be called anew.
-  if (last === undefined || last.attempt < started) return tryAt(isSubflow ? Math.max(started, 1) : started + 1)
+  if (last === undefined || last.attempt < started) {
+    // A subflow or a wait that was cut short is still in the same attempt; a function must be called anew.
+    if (step.work.kind !== "function") return tryAt(Math.max(started, 1))
+    const crashed = known && crashOf(call, known)
+    return crashed ? Effect.fail(crashed) : tryAt(started + 1)
+  }
   if (last.seq <= frame.since) return tryAt(last.attempt + 1)
   if (last.retryAt === undefined) return Effect.fail(last.failure)
   return tryAfter(last.retryAt - run.clock.currentTimeMillisUnsafe(), last.attempt + 1)

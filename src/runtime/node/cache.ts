@@ -10,6 +10,7 @@ import { memoize } from "../memoize.ts"
 import { type Cells, readAll } from "../values/cell.ts"
 import { fromTexts, type Texts, toCells, toTexts } from "../values/fields.ts"
 import { NodeCache } from "./cache-store.ts"
+import { recordStart } from "./started.ts"
 import { acceptWrites, complete } from "./writes.ts"
 
 const shapeOf = memoize((step: NodeStep) =>
@@ -45,9 +46,12 @@ export const withCache = Effect.fnUntraced(function* (
 ): Effect.fn.Return<NodeResult, Failure> {
   const cache = yield* NodeCache
   const key = keyOf(call)
-  const kept = yield* cache.get(key)
+  const kept = call.frame.journal?.recordOf(call.path)?.started ? undefined : yield* cache.get(key)
   const hit = kept && revive(call, kept)
-  if (hit !== undefined) return complete(call, { writes: hit, via: "cache" }, true)
+  if (hit !== undefined) {
+    recordStart(call, call.frame, 1)
+    return complete(call, { writes: hit, via: "cache" }, true)
+  }
 
   let recovered = false
   const result = yield* work(() => {

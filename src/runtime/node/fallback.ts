@@ -1,23 +1,18 @@
 import type { Fallback, NodeStep } from "../../graph/graph.ts"
 import type { Call } from "../frame.ts"
 import { gather, lenientInput } from "./reads.ts"
+import { sideStep } from "./side-step.ts"
 
-const stepOf = (call: Call, { use }: Fallback, error: unknown): NodeStep => {
-  if (typeof use !== "function") return use
-  const { id, reads, writes } = call.step
-  return {
-    kind: "node",
-    id,
-    reads: reads.map(({ name, optional }) => ({ name, key: name, optional, schema: undefined })),
-    writes: writes.map((write) => ({ ...write, key: write.name })),
-    work: { kind: "function", run: (_, step) => use(lenientInput(call), error, step) },
-    policy: {}
-  }
-}
+const standIn = (call: Call, step: NodeStep): Call => ({
+  ...sideStep(call, "fallback", "fallback", step),
+  reads: gather(step.reads, call.reads)
+})
 
 /** A fallback is a step of its own, whose context is the failed node's input. */
-export const fallbackCall = (call: Call, fallback: Fallback, error: unknown): Call => {
-  const step = stepOf(call, fallback, error)
-  const frame = { ...call.frame, parent: call.path }
-  return { step, path: `${call.path}:fallback`, kind: "fallback", frame, reads: gather(step.reads, call.reads) }
-}
+export const fallbackCall = (call: Call, { use }: Fallback, error: unknown): Call =>
+  typeof use === "function"
+    ? sideStep(call, "fallback", "fallback", {
+        writes: call.step.writes.map((write) => ({ ...write, key: write.name })),
+        work: { kind: "function", run: (_, step) => use(lenientInput(call), error, step) }
+      })
+    : standIn(call, use)

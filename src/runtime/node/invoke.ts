@@ -20,6 +20,9 @@ const cancelGrace = 2000
 export const timedOut = (path: string, timeout: number): NodeTimeout =>
   new NodeTimeout({ path, timeout, message: `"${path}" timed out after ${Duration.format(Duration.millis(timeout))}.` })
 
+/** Cutting these short would leave an effect whose outcome nobody knows. */
+export const isShielded = ({ step, kind }: Call): boolean => step.policy.compensate !== undefined || kind === "undo"
+
 type Outcome = Effect.Effect<unknown, Failure>
 
 /** One call of a user's function, whether it answers plainly, with a promise or with an Effect. */
@@ -48,7 +51,7 @@ class Invocation implements Attempt, Deadline {
   }
 
   follow(returned: unknown, parent: Fiber.Fiber<unknown, unknown>): void {
-    const { frame, path, step } = this.#call
+    const { frame, path } = this.#call
     if (Effect.isEffect(returned)) {
       // The flow's type has made its caller provide what this Effect needs.
       const effect = Effect.annotateLogs(returned as Outcome, { "keyflow.run.id": frame.run.id, "keyflow.path": path })
@@ -65,7 +68,6 @@ class Invocation implements Attempt, Deadline {
     }
     if (this.over) return
     frame.run.deadlines.watch(this)
-    if (step.policy.compensate !== undefined) frame.run.shielded.add(this)
   }
 
   settle(outcome: Outcome): void {
@@ -89,7 +91,12 @@ class Invocation implements Attempt, Deadline {
     return this.#fiber === undefined ? Effect.void : Effect.uninterruptible(Fiber.interrupt(this.#fiber))
   }
 
+  abandon(): void {
+    this.#resume(Effect.andThen(this.stop(), Effect.interrupt))
+  }
+
   cancel(): void {
+    if (this.#call.kind === "undo") return
     const { deadlines } = this.#call.frame.run
     this.at = Math.min(this.at, deadlines.now() + cancelGrace)
     deadlines.watch(this)
@@ -124,6 +131,7 @@ export const invoke = (
     Effect.callback<unknown, Failure>((resume) => {
       const { run } = call.frame
       const invocation = new Invocation(call, run.deadlines.now(), resume)
+      if (isShielded(call)) run.shielded.add(invocation)
       try {
         invocation.follow(work(input, stepContext(run, call.path, attempt, invocation)), fiber)
       } catch (cause) {

@@ -54,13 +54,14 @@ export const lenientInput = (call: Call): Values => {
   }
 }
 
-/** The context that a subflow starts with: its reads, as its own input schemas see them. Throws a `Failure`. */
-export const subflowContext = (call: Call): KeyContext => {
+/** A node's reads as its own schemas see them: what a subflow starts with, and a question shows. Throws a `Failure`. */
+export const conformedReads = (call: Call): KeyContext => {
   const context: KeyContext = new Map()
   eachRead(call, (read, cell) => {
     if (read.schema === undefined || cell.codec?.ast === read.schema.ast) return void context.set(read.name, cell)
     const value = conformed(read, cell)
-    if (value !== undefined || !read.optional) context.set(read.name, makeCell(codecOf(read.schema), value, Infinity))
+    if (value === undefined && read.optional) return
+    context.set(read.name, Object.assign(makeCell(codecOf(read.schema), value, Infinity), { source: cell.source }))
   })
   return context
 }

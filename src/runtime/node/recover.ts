@@ -2,6 +2,8 @@ import * as Effect from "effect/Effect"
 import { catching, type Failure, hasTag, isRecoverable } from "../failure.ts"
 import { type Call, type NodeResult, record } from "../frame.ts"
 import { canUndo, rollBack } from "../rollback.ts"
+import { ownEffects } from "../trail.ts"
+import { errorWrite } from "./error-write.ts"
 import { fallbackCall } from "./fallback.ts"
 import { byKey } from "./keys.ts"
 import { complete, validate } from "./writes.ts"
@@ -9,7 +11,9 @@ import { complete, validate } from "./writes.ts"
 type Recovered = Effect.Effect<NodeResult, Failure>
 
 export const skip = (call: Call, failure: Failure | undefined): NodeResult => {
-  record(call.frame, { type: "skipped", path: call.path, ...(failure && { failure }) })
+  const { frame, path } = call
+  const effects = ownEffects(frame.run, errorWrite(call, failure))
+  record(frame, { type: "skipped", path, ...(failure && { failure }), ...effects })
   return (call.result = { failure })
 }
 
@@ -32,7 +36,8 @@ export const recoverBy = Effect.fnUntraced(function* (
   failure: Failure
 ): Effect.fn.Return<NodeResult, Failure> {
   const { frame, path, step } = call
-  if (frame.journal?.recordOf(path)?.recovering?.by !== by) record(frame, { type: "recovering", path, by, failure })
+  const recorded = frame.journal?.recordOf(path)?.recovering
+  if (recorded?.by !== by || recorded.seq <= frame.since) record(frame, { type: "recovering", path, by, failure })
   frame.onRecovery?.()
   if (canUndo(step)) {
     // What a fallback has begun is undone only once the fallback is given up too.

@@ -2,6 +2,7 @@ import type { Values, Write } from "../../graph/graph.ts"
 import { InvalidWrite } from "../errors.ts"
 import { type Failure, failureOf, thrown } from "../failure.ts"
 import { type Call, type NodeResult, record } from "../frame.ts"
+import { stamp, writeTrail } from "../trail.ts"
 import { type Cells, readAll } from "../values/cell.ts"
 import { FieldMisfit, toCells, toTexts } from "../values/fields.ts"
 import { lenientInput } from "./reads.ts"
@@ -46,7 +47,8 @@ export const complete = (call: Call, result: NodeResult & { readonly writes: Cel
   const { frame, path } = call
   if (frame.journal !== undefined) {
     const { writes, ...via } = result
-    record(frame, { type: "completed", path, ...via, ...(own && { writes: toTexts(writes) }) })
+    const made = own ? { writes: toTexts(stamp(path, writes)) } : {}
+    record(frame, { type: "completed", path, ...via, ...made, ...writeTrail(frame.run, writes, call.step.writes) })
   }
   return (call.result = result)
 }

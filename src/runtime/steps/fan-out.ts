@@ -1,17 +1,122 @@
+import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Fiber from "effect/Fiber"
 import type { Failure } from "../failure.ts"
-import { type Frame, frontier } from "../frame.ts"
+import { type Frame, frontier, record } from "../frame.ts"
+import { finalFailure } from "../journal.ts"
+import type { Lane } from "../lane.ts"
+import { failureIn } from "../spans.ts"
 
-type Work = (index: number, frame: Frame) => Effect.Effect<unknown, Failure>
+export interface Spread {
+  readonly path: string
+  readonly frame: Frame
+  readonly count: number
+  readonly concurrency: number
+  readonly work: (index: number, frame: Frame) => Effect.Effect<unknown, Failure>
+}
+
+/** Hands out a container's slots. Lanes that have woken come before those that have not begun. */
+class Slots {
+  readonly #spread: Spread
+  readonly #fork: (effect: Effect.Effect<unknown, Failure>) => Fiber.Fiber<unknown, Failure>
+  readonly #finish: (outcome: Effect.Effect<void, Failure>) => void
+  readonly #fibers = new Set<Fiber.Fiber<unknown, unknown>>()
+  readonly #woken: Array<() => void> = []
+  #nextWoken = 0
+  #nextIndex = 0
+  #busy = 0
+  #state: "active" | "filling" | "idle" | "waking" | "closed" = "active"
+
+  constructor(
+    spread: Spread,
+    services: Context.Context<never>,
+    finish: (outcome: Effect.Effect<void, Failure>) => void
+  ) {
+    this.#spread = spread
+    this.#fork = Effect.runForkWith(services)
+    this.#finish = finish
+  }
+
+  readonly #lane: Lane = {
+    idle: () => {
+      this.#busy--
+      this.fill()
+    },
+    wake: (proceed) => {
+      this.#woken.push(proceed)
+      if (this.#state !== "idle") return this.fill()
+      this.#state = "waking"
+      this.#spread.frame.lane.wake(() => {
+        if (this.#state === "waking") this.#state = "active"
+        this.fill()
+      })
+    }
+  }
+
+  // A lane may end or wait within this call. `filling` turns that into another round of the loop, not a recursion.
+  fill(): void {
+    if (this.#state !== "active") return
+    const { count, concurrency, frame } = this.#spread
+    this.#state = "filling"
+    while (this.#state === "filling" && this.#busy < concurrency) {
+      const proceed = this.#woken[this.#nextWoken]
+      if (proceed === undefined && this.#nextIndex === count) break
+      this.#busy++
+      if (proceed === undefined) this.#start(this.#nextIndex++)
+      else (this.#nextWoken++, proceed())
+    }
+    if (this.#state !== "filling") return
+    this.#state = this.#busy > 0 ? "active" : this.#fibers.size > 0 ? "idle" : "closed"
+    if (this.#state === "idle") frame.lane.idle()
+    else if (this.#state === "closed") this.#finish(Effect.void)
+  }
+
+  /** Interrupts every lane, and waits for those that must run to their end. */
+  close(): Effect.Effect<void> {
+    this.#state = "closed"
+    return Effect.uninterruptible(Effect.suspend(() => Fiber.interruptAll([...this.#fibers])))
+  }
+
+  #start(index: number): void {
+    const { work, frame, path } = this.#spread
+    const fiber = this.#fork(
+      Effect.withFiber((self) => {
+        this.#fibers.add(self)
+        return work(index, { ...frame, lane: this.#lane })
+      })
+    )
+    fiber.addObserver((exit) => {
+      this.#fibers.delete(fiber)
+      if (this.#state === "closed") return
+      if (Exit.isSuccess(exit)) return this.#lane.idle()
+      // Journaled before the others have stopped, so that a replay neither restarts them nor blames another.
+      const failure = failureIn(exit.cause, path)
+      if (failure !== undefined) record(frame, { type: "failed", path, attempt: 1, failure })
+      this.#finish(Effect.andThen(this.close(), Effect.failCause(exit.cause)))
+    })
+  }
+}
 
 /** Runs `count` arms or items, at most `concurrency` at once. The first failure interrupts the others. */
-export const fanOut = (frame: Frame, count: number, concurrency: number, work: Work): Effect.Effect<void, Failure> => {
-  const indices = Array.from({ length: count }, (_, index) => index)
-  if (frame.recall === undefined)
-    return Effect.forEach(indices, (index) => work(index, frame), { concurrency, discard: true })
-  // A recall must see how far each one got, whatever became of the others.
-  return Effect.flatMap(
-    Effect.forEach(indices, (index) => Effect.isFailure(work(index, frame))),
-    (stopped) => (stopped.includes(true) ? Effect.fail(frontier) : Effect.void)
-  )
+export const fanOut = (spread: Spread): Effect.Effect<void, Failure> => {
+  const { frame, path, count, work } = spread
+  if (frame.recall !== undefined) {
+    // A recall must see how far each one got, whatever became of the others.
+    const lanes = Array.from({ length: count }, (_, index) => Effect.suspend(() => work(index, frame)))
+    return Effect.flatMap(Effect.forEach(lanes, Effect.isFailure), (stopped) =>
+      stopped.includes(true) ? Effect.fail(frontier) : Effect.void
+    )
+  }
+  const known = frame.journal?.recordOf(path)
+  const failed = known?.end === undefined ? finalFailure(known, frame.since) : undefined
+  if (failed !== undefined) return Effect.fail(failed.failure)
+  return Effect.withFiber((fiber) => {
+    let slots: Slots | undefined
+    const running = Effect.callback<void, Failure>((resume) => {
+      slots = new Slots(spread, fiber.context, resume)
+      slots.fill()
+    })
+    return Effect.onInterrupt(running, () => slots?.close() ?? Effect.void)
+  })
 }

@@ -1,5 +1,6 @@
 import { invalidWrite } from "../node/writes.ts"
 import type { Frame, KeyContext } from "../frame.ts"
+import { stamp } from "../trail.ts"
 import { type Cells, withinLimit } from "../values/cell.ts"
 import { Misfit } from "../values/codec.ts"
 
@@ -12,5 +13,5 @@ export const writeGathered = (gathered: Cells, context: KeyContext, frame: Frame
       throw error instanceof Misfit ? invalidWrite(path, key, error.message) : error
     }
   }
-  return gathered
+  return stamp(path, gathered)
 }

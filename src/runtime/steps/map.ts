@@ -4,6 +4,7 @@ import type { MapStep } from "../../graph/graph.ts"
 import type { LiveStep } from "../../graph/liveness.ts"
 import { catching, type Failure, isRecoverable } from "../failure.ts"
 import { enter, type Flowing, type Frame, frontier, type KeyContext, pick, record } from "../frame.ts"
+import { errorCell } from "../node/error-write.ts"
 import { invalidRead } from "../node/reads.ts"
 import { canUndo, rollBack } from "../rollback.ts"
 import { type Cell, type Items, itemsOf, ListCell, makeCell, RecordCell } from "../values/cell.ts"
@@ -11,7 +12,6 @@ import { codecOf } from "../values/codec.ts"
 import { contain, type Finished } from "./container.ts"
 import { fanOut } from "./fan-out.ts"
 import { writeGathered } from "./gathered.ts"
-import { errorCell } from "./node.ts"
 
 type Body = (frame: Frame) => Effect.Effect<unknown, Failure>
 
@@ -25,7 +25,7 @@ const skippable = (
   const known = frame.journal?.recordOf(path)
   if (known?.end?.type === "skipped") {
     frame.onRecovery?.()
-    return Effect.succeed(known.end.failure)
+    return Effect.as(frame.recall === undefined ? Effect.void : Effect.ignore(body(frame)), known.end.failure)
   }
   if (frame.recall !== undefined) {
     return Effect.flatMap(body(frame), () => (known === undefined ? Effect.succeed(undefined) : Effect.fail(frontier)))
@@ -75,6 +75,7 @@ export const runMap = (
         Effect.flatMap(
           Effect.try({ try: () => items.at(index), catch: (cause) => invalidRead(itemPath, step.over, cause) }),
           (item) => {
+            if (frame.journal !== undefined) item.source ??= `${itemPath}#${step.as}`
             const own = pick(context, outerKeys).set(step.as, item)
             return Effect.map(frame.interpreter.runBlock(body, own, enter(around, path, itemPath)), () => {
               rows[index] = step.collect.map(({ from }) => own.get(from))
@@ -83,7 +84,9 @@ export const runMap = (
         )
       if (step.onItemFailure === "fail") return steps(outer)
       return Effect.map(skippable(step, itemPath, { ...outer, parent: path }, steps), (failure) => {
-        if (failure !== undefined) failures.set(index, failureCell(index, items.at(index), failure))
+        if (failure === undefined) return
+        rows[index] = undefined
+        failures.set(index, failureCell(index, items.at(index), failure))
       })
     }
 
@@ -100,15 +103,23 @@ export const runMap = (
       }
       return { flowing: "next", items: items.length, writes: writeGathered(gathered, context, frame, path) }
     }
-    return Effect.andThen(fanOut(frame, items.length, step.concurrency, runItem), catching(collect))
-  }
-  return contain(step, frame, pick(context, [step.over]), (path) =>
-    Effect.flatMap(
-      Effect.try({
-        try: () => itemsOf(context.get(step.over)!),
-        catch: (cause) => invalidRead(path, step.over, cause)
-      }),
-      (items) => visit(path, items)
+    return Effect.andThen(
+      fanOut({ path, frame, count: items.length, concurrency: step.concurrency, work: runItem }),
+      catching(collect)
     )
+  }
+  return contain(
+    step,
+    frame,
+    pick(context, [step.over]),
+    (path) =>
+      Effect.flatMap(
+        Effect.try({
+          try: () => itemsOf(context.get(step.over)!),
+          catch: (cause) => invalidRead(path, step.over, cause)
+        }),
+        (items) => visit(path, items)
+      ),
+    { as: step.as }
   )
 }

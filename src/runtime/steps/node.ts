@@ -1,31 +1,26 @@
 import * as Effect from "effect/Effect"
-import { ErrorInfo } from "../../graph/error-info.ts"
 import type { NodeStep } from "../../graph/graph.ts"
-import { describeError, type Failure } from "../failure.ts"
-import { assign, type Flowing, type Frame, type KeyContext } from "../frame.ts"
+import type { NodeKind } from "../events.ts"
+import type { Failure } from "../failure.ts"
+import { assign, type Call, type Flowing, type Frame, type KeyContext } from "../frame.ts"
+import { errorWrite } from "../node/error-write.ts"
 import { gather } from "../node/reads.ts"
-import { type Cell, makeCell } from "../values/cell.ts"
-import { codecOf } from "../values/codec.ts"
 
-export const errorCell = ({ error, path }: Failure): Cell =>
-  makeCell(codecOf(ErrorInfo), describeError(error, path), Infinity)
+const kindOf = ({ work: { kind } }: NodeStep): NodeKind =>
+  kind === "function" ? "node" : kind === "flow" ? "subflow" : kind
 
 /** Gives a node its reads, and puts its result in the context. A skipped node leaves its keys as they were. */
 export const runNode = (step: NodeStep, context: KeyContext, frame: Frame): Effect.Effect<Flowing, Failure> => {
-  const kind = step.work.kind === "flow" ? "subflow" : "node"
-  const performed = frame.interpreter.perform({
+  const call: Call = {
     step,
     path: frame.prefix + step.id,
-    kind,
+    kind: kindOf(step),
     frame,
     reads: gather(step.reads, context)
-  })
-  return Effect.map(performed, (result) => {
-    if (result.writes !== undefined) {
-      for (const { name, key } of step.writes) assign(context, key, result.writes.get(name))
-    } else if (result.failure !== undefined && step.policy.errorInto !== undefined) {
-      context.set(step.policy.errorInto, errorCell(result.failure))
-    }
+  }
+  return Effect.map(frame.interpreter.perform(call), (result) => {
+    if (result.writes === undefined) for (const [key, cell] of errorWrite(call, result.failure)) context.set(key, cell)
+    else for (const { name, key } of step.writes) assign(context, key, result.writes.get(name))
     return "next"
   })
 }

@@ -37,5 +37,8 @@ export const runParallel = (
       const gathered = new Map(Array.from(partitions, ([key, fields]) => [key, new RecordCell(fields)]))
       return { flowing: "next", writes: writeGathered(gathered, context, frame, path) }
     }
-    return Effect.andThen(fanOut(frame, arms.length, step.concurrency, runArm), catching(join))
+    return Effect.andThen(
+      fanOut({ path, frame, count: arms.length, concurrency: step.concurrency, work: runArm }),
+      catching(join)
+    )
   })

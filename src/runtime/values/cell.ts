@@ -1,6 +1,7 @@
 import * as AST from "effect/SchemaAST"
 import { elementOf } from "../../graph/element.ts"
 import type { Values } from "../../graph/graph.ts"
+import type { Source } from "../entries.ts"
 import { memoize } from "../memoize.ts"
 import { type Codec, codecOf, Misfit } from "./codec.ts"
 
@@ -12,6 +13,8 @@ export interface Cell {
   readonly text: string
   /** Absent when keyflow put the value together from other cells. */
   readonly codec?: Codec
+  /** In a durable run, the step that made it. */
+  source?: Source | undefined
   /** A fresh copy. */
   read(): unknown
 }
@@ -70,18 +73,18 @@ export class ListCell implements Cell {
 
 /** An object of cells, as a partition gathers them. */
 export class RecordCell implements Cell {
-  readonly #fields: Cells
+  readonly fields: Cells
 
   constructor(fields: Cells) {
-    this.#fields = fields
+    this.fields = fields
   }
 
   get text(): string {
-    return `{${Array.from(this.#fields, ([name, cell]) => `${JSON.stringify(name)}:${cell.text}`).join(",")}}`
+    return `{${Array.from(this.fields, ([name, cell]) => `${JSON.stringify(name)}:${cell.text}`).join(",")}}`
   }
 
   read(): unknown {
-    return readAll(this.#fields)
+    return readAll(this.fields)
   }
 }
 
@@ -111,11 +114,11 @@ export interface Items {
 }
 
 const elementCodec = memoize((codec: Codec) => codecOf({ ast: elementOf(codec.ast) ?? AST.unknown }))
-const hole = new TextCell(codecOf({ ast: AST.undefined }), "null")
+const hole = (): Cell => new TextCell(codecOf({ ast: AST.undefined }), "null")
 
 /** The items of an array, each as a cell of its own. The array is decoded once. */
 export const itemsOf = (cell: Cell): Items => {
-  if (cell instanceof ListCell) return { length: cell.items.length, at: (index) => cell.items[index] ?? hole }
+  if (cell instanceof ListCell) return { length: cell.items.length, at: (index) => cell.items[index] ?? hole() }
   const values = cell.read()
   if (cell.codec === undefined || !Array.isArray(values)) throw new Misfit("Expected an array")
   const codec = elementCodec(cell.codec)

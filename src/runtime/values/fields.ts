@@ -1,4 +1,6 @@
-import type { Field, Values } from "../../graph/graph.ts"
+import * as Schema from "effect/Schema"
+import type { Field, KeySchema, Values } from "../../graph/graph.ts"
+import type { Texts } from "../entries.ts"
 import { type Cell, type Cells, makeCell, TextCell } from "./cell.ts"
 import { codecOf, Misfit } from "./codec.ts"
 
@@ -37,8 +39,7 @@ export const toCells = (fields: ReadonlyArray<Field>, values: Values, maxBytes: 
 const ownValue = (values: Values, name: string): unknown =>
   name in Object.prototype && !Object.hasOwn(values, name) ? undefined : values[name]
 
-/** JSON text by name: how a journal and a cache hold writes. */
-export type Texts = Readonly<Record<string, string>>
+export type { Texts }
 
 export const toTexts = (cells: Cells): Texts =>
   Object.fromEntries(Array.from(cells, ([name, cell]) => [name, cell.text]))
@@ -51,3 +52,10 @@ export const fromTexts = (fields: ReadonlyArray<Field>, texts: Texts): Cells => 
   }
   return cells
 }
+
+export const structOf = (fields: ReadonlyArray<Field>): KeySchema =>
+  Schema.Struct(
+    Object.fromEntries(
+      fields.map(({ name, schema, optional }) => [name, optional ? Schema.optionalKey(schema) : schema])
+    )
+  )

@@ -1,0 +1,69 @@
+import type * as Duration from "effect/Duration"
+import type * as Effect from "effect/Effect"
+import type * as Stream from "effect/Stream"
+import type { AnswerOf, SomeNode } from "../builder/index.ts"
+import type { Durable, Runnable } from "../builder/runnable.ts"
+import type { BrokenContract } from "../graph/broken-contract.ts"
+import type { Values } from "../graph/graph.ts"
+import type { Recorded } from "../runtime/entries.ts"
+import type { InvalidInput } from "../runtime/errors.ts"
+import type { EngineClosed, FlowChanged, NoSuchRun, RunExists, UnknownFlow } from "./errors.ts"
+import type { AnswerError, AnswerOptions } from "./operations/answer.ts"
+import type { PruneOptions, StuckRun } from "./operations/control.ts"
+import type { EventsOptions, RunEvent } from "./operations/events.ts"
+import type { ForkError, ForkOptions } from "./operations/fork.ts"
+import type { LookOptions } from "./operations/look.ts"
+import type { Run, RunId, RunSummary } from "./run-view.ts"
+import type { RunFilter, StoreError } from "./store.ts"
+
+export type Face = "effect" | "promise"
+
+type Gives<F extends Face, A, E = never> = F extends "effect"
+  ? Effect.Effect<A, E | StoreError | EngineClosed>
+  : Promise<A>
+
+/** What an engine does, as Effects or as promises. `Services` are those that it can give its flows. */
+export interface Operations<F extends Face, Services = unknown> {
+  /** Stores a run and sets it going. The same `id` with the same input gives that run again. */
+  readonly start: <Input, Output>(
+    flow: Runnable<Input, Output, unknown, Services | Durable>,
+    input: NoInfer<Input>,
+    options?: { readonly id?: string | undefined }
+  ) => Gives<F, RunId<Output>, InvalidInput | UnknownFlow | RunExists | NoSuchRun>
+  readonly get: <Output = Values>(id: RunId<Output>, options?: LookOptions) => Gives<F, Run<Output>, NoSuchRun>
+  /** Waits until the run has ended, or only an answer or a timer over a minute away can move it. */
+  readonly settled: <Output = Values>(id: RunId<Output>, options?: LookOptions) => Gives<F, Run<Output>, NoSuchRun>
+  /** Newest first. */
+  readonly list: (filter?: RunFilter) => Gives<F, ReadonlyArray<RunSummary>>
+  /** Answers a wait, named by its node or its path. The answer is stored when this ends; use `settled` for what follows. */
+  readonly answer: <Target extends string | SomeNode>(
+    id: string,
+    wait: Target,
+    value: Target extends SomeNode ? AnswerOf<Target> : unknown,
+    options?: AnswerOptions
+  ) => Gives<F, void, AnswerError>
+  /** Carries on a failed run from its failed steps, or a crashed one. Once a rollback has begun, it only finishes that. */
+  readonly resume: (id: string) => Gives<F, void, NoSuchRun | UnknownFlow | FlowChanged>
+  /** Takes up every crashed or due run of the engine's flows, and gives their ids. */
+  readonly resumeAll: () => Gives<F, ReadonlyArray<string>>
+  /** Stops a run and undoes what it began. Ends when the run has settled. */
+  readonly cancel: (id: string) => Gives<F, void, NoSuchRun | UnknownFlow | FlowChanged>
+  /** Starts a new run that inherits what this one had done before a step. */
+  readonly fork: (id: string, options: ForkOptions) => Gives<F, RunId, ForkError>
+  /** Deletes runs that have ended, and says how many. */
+  readonly prune: (options: PruneOptions) => Gives<F, number, InvalidInput>
+  /** Holds one more flow, in place of any with its id and version. Runs in memory finish their stretch as they began it. */
+  readonly register: (flow: Runnable<never, unknown, unknown, Services | Durable>) => Gives<F, void, BrokenContract>
+  /** The unfinished runs of the engine's flows that could not go on under this code. */
+  readonly check: () => Gives<F, ReadonlyArray<StuckRun>>
+  readonly journal: (id: string) => Gives<F, ReadonlyArray<Recorded>, NoSuchRun>
+  /** A run's events from its start, and then as they come, until it has settled. */
+  readonly events: (
+    id: string,
+    options?: EventsOptions
+  ) => F extends "effect" ? Stream.Stream<RunEvent, NoSuchRun | StoreError | EngineClosed> : AsyncIterable<RunEvent>
+  /** Suspends the engine's runs, for another to take up. Nodes in flight get `drain` to finish: none by default. */
+  readonly close: (options?: {
+    readonly drain?: Duration.Input | undefined
+  }) => F extends "effect" ? Effect.Effect<void> : Promise<void>
+}

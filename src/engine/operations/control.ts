@@ -1,0 +1,118 @@
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import { InvalidInput } from "../../runtime/errors.ts"
+import { audit, requireFit } from "../audit.ts"
+import type { Core } from "../core.ts"
+import type { EngineClosed, FlowChanged, NoSuchRun, UnknownFlow } from "../errors.ts"
+import type { RunRow, RunStatus, StoreError } from "../store.ts"
+import { loadRun, requireRow } from "../stored-run.ts"
+import { hasEnded } from "../summary.ts"
+import { settled } from "./look.ts"
+
+export const resume = Effect.fnUntraced(function* (
+  { store, registry, worker, now }: Core,
+  id: string
+): Effect.fn.Return<void, NoSuchRun | UnknownFlow | FlowChanged | StoreError> {
+  const row = yield* requireRow(store, id)
+  if (row.status === "completed" || row.status === "cancelled") return
+  yield* requireFit(id, yield* registry.require(row), yield* loadRun(store, id))
+  yield* row.status === "running" ? store.reap(now()) : store.reopen(id, now())
+  worker.poke(id)
+})
+
+export const resumeAll = Effect.fnUntraced(function* ({
+  store,
+  registry,
+  worker,
+  now
+}: Core): Effect.fn.Return<ReadonlyArray<string>, StoreError> {
+  yield* store.reap(now())
+  const due = yield* store.due(registry.versions, now(), Number.MAX_SAFE_INTEGER)
+  for (const id of due) worker.poke(id)
+  return due
+})
+
+export const cancel = Effect.fnUntraced(function* (
+  core: Core,
+  id: string
+): Effect.fn.Return<void, NoSuchRun | UnknownFlow | FlowChanged | StoreError | EngineClosed> {
+  const { store, registry, worker, now } = core
+  const row = yield* requireRow(store, id)
+  if (hasEnded(row)) return
+  if (!worker.active.has(id)) {
+    const stored = yield* loadRun(store, id)
+    if (stored.owesUndoing) yield* requireFit(id, yield* registry.require(row), stored)
+  }
+  yield* store.cancel(id, now())
+  yield* store.reap(now())
+  worker.hurry(id)
+  yield* settled(core, id, { json: true })
+})
+
+export interface PruneOptions {
+  /** Runs that ended at least this long ago are deleted. */
+  readonly olderThan: Duration.Input
+  /** Completed and cancelled ones by default: a failed run can still be resumed. */
+  readonly statuses?: ReadonlyArray<"completed" | "failed" | "cancelled"> | undefined
+  readonly flow?: string | undefined
+}
+
+export const prune = (
+  { store, now }: Core,
+  { olderThan, statuses = ["completed", "cancelled"], flow }: PruneOptions
+): Effect.Effect<number, InvalidInput | StoreError> => {
+  const refuse = (field: string, message: string): Effect.Effect<never, InvalidInput> =>
+    Effect.fail(new InvalidInput({ path: "", field, message }))
+  // Effect reads NaN, and an object that it does not know, as zero, which here would delete everything.
+  const known = Duration.isDuration(olderThan) || typeof olderThan === "string" || Number.isFinite(olderThan)
+  const age = Duration.fromInput(olderThan)
+  const millis = age._tag === "Some" ? Duration.toMillis(age.value) : -1
+  if (millis < 0 || millis === Infinity || (millis === 0 && !known))
+    return refuse("olderThan", '"olderThan" must be a duration, such as "30 days".')
+  if (!statuses.every((status) => hasEnded({ status })))
+    return refuse("statuses", "Only completed, failed and cancelled runs can be pruned.")
+  return store.prune({ before: Math.floor(now() - millis) + 1, statuses, flow }, now())
+}
+
+/** An unfinished run that could not go on under an engine's code. */
+export interface StuckRun {
+  readonly runId: string
+  readonly flow: string
+  readonly version: number
+  readonly status: RunStatus
+  readonly problems: ReadonlyArray<string>
+}
+
+const pageSize = 500
+
+export const check = Effect.fnUntraced(function* ({
+  store,
+  registry
+}: Core): Effect.fn.Return<ReadonlyArray<StuckRun>, StoreError> {
+  const problemsOf = (row: RunRow): Effect.Effect<ReadonlyArray<string>, StoreError> => {
+    const flow = registry.find(row)
+    if (flow === undefined) return Effect.succeed([registry.unknown(row).message])
+    return loadRun(store, row.id).pipe(
+      Effect.flatMap((stored) => audit(flow, stored)),
+      Effect.map(({ differences }) => differences),
+      Effect.catchTag("NoSuchRun", () => Effect.succeed([]))
+    )
+  }
+  const stuck: Array<StuckRun> = []
+  for (const flow of new Set(registry.versions.map((held) => held.flow))) {
+    let page: ReadonlyArray<RunRow> = []
+    do {
+      page = yield* store.list({
+        flow,
+        status: ["pending", "running", "paused"],
+        limit: pageSize,
+        before: page.at(-1)?.id
+      })
+      for (const row of page) {
+        const problems = yield* problemsOf(row)
+        if (problems.length > 0) stuck.push({ runId: row.id, flow, version: row.version, status: row.status, problems })
+      }
+    } while (page.length === pageSize)
+  }
+  return stuck
+})

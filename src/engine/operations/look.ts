@@ -1,0 +1,80 @@
+import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
+import * as Result from "effect/Result"
+import type { Values } from "../../graph/graph.ts"
+import { readAll } from "../../runtime/values/cell.ts"
+import { fromTexts } from "../../runtime/values/fields.ts"
+import { audit } from "../audit.ts"
+import { type Core, whileOpen } from "../core.ts"
+import type { EngineClosed, NoSuchRun } from "../errors.ts"
+import type { Run, Wait } from "../run-view.ts"
+import type { RunRow, StoreError } from "../store.ts"
+import { loadRun, requireRow } from "../stored-run.ts"
+import { hasEnded, hasSettled, listed, summaryOf } from "../summary.ts"
+
+export interface LookOptions {
+  /** Gives the output in JSON form, in which a date or a bigint is a string. */
+  readonly json?: boolean | undefined
+}
+
+const outputOf = Effect.fnUntraced(function* (
+  { store, registry }: Core,
+  row: RunRow,
+  json: boolean
+): Effect.fn.Return<Values | null, NoSuchRun | StoreError> {
+  const { output, ambiguous } = summaryOf(row)
+  if (output === undefined) return null
+  const flow = json ? undefined : registry.find(row)
+  const cells =
+    flow && (ambiguous ? (yield* audit(flow, yield* loadRun(store, row.id))).output : fromTexts(flow.output, output))
+  const decoded =
+    cells?.size === Object.keys(output).length ? Result.getOrUndefined(Result.try(() => readAll(cells))) : undefined
+  return decoded ?? Object.fromEntries(Object.entries(output).map(([name, text]) => [name, JSON.parse(text)]))
+})
+
+const view = Effect.fnUntraced(function* (
+  core: Core,
+  row: RunRow,
+  { json = false }: LookOptions
+): Effect.fn.Return<Run, NoSuchRun | StoreError> {
+  const open = hasEnded(row) ? [] : yield* core.store.waits(row.id)
+  const waits = open.map(({ path, info }): Wait => ({ path, ...JSON.parse(info) }))
+  return { ...listed(row), output: yield* outputOf(core, row, json), waits }
+})
+
+export const get = (core: Core, id: string, options: LookOptions = {}): Effect.Effect<Run, NoSuchRun | StoreError> =>
+  Effect.flatMap(requireRow(core.store, id), (row) => view(core, row, options))
+
+/** Reads a run's row, and sets the run going here if it is due and this engine has its flow. */
+export const attend = (core: Core, id: string): Effect.Effect<RunRow, NoSuchRun | StoreError | EngineClosed> =>
+  whileOpen(core, () => {
+    const { worker, store, registry } = core
+    const trouble = worker.troubled.get(id)
+    if (trouble !== undefined) return Effect.fail(trouble)
+    return Effect.tap(requireRow(store, id), (row) =>
+      Effect.sync(() => (row.wakeAt ?? Infinity) <= core.now() && registry.find(row) !== undefined && worker.take(id))
+    )
+  })
+
+export const settled = (
+  core: Core,
+  id: string,
+  options: LookOptions = {}
+): Effect.Effect<Run, NoSuchRun | StoreError | EngineClosed> =>
+  Effect.suspend(() => {
+    const { worker } = core
+    const changed = Latch.makeUnsafe(!worker.active.has(id))
+    const stopWatching = worker.watchers.add(id, { changed: (progress) => progress || changed.openUnsafe() })
+    const watch = Effect.gen(function* () {
+      for (;;) {
+        yield* changed.await
+        changed.closeUnsafe()
+        const row = yield* attend(core, id)
+        if (!hasSettled(row, core.now())) continue
+        const run = yield* view(core, row, options)
+        // An answer may have come between the two reads.
+        if (hasEnded(row) || run.waits.length > 0 || run.wakeAt !== null || run.error !== null) return run
+      }
+    })
+    return Effect.ensuring(watch, Effect.sync(stopWatching))
+  })

@@ -1,0 +1,202 @@
+import * as Effect from "effect/Effect"
+import type * as Exit from "effect/Exit"
+import type * as Fiber from "effect/Fiber"
+import * as Tracer from "effect/Tracer"
+import type { FlowGraph } from "../graph/graph.ts"
+import { nodesIn } from "../graph/traverse.ts"
+import type { TraceLink } from "../runtime/entries.ts"
+import type { EventBody, FlowEvent } from "../runtime/events.ts"
+import { execute } from "../runtime/execute.ts"
+import { describeError, type Failure } from "../runtime/failure.ts"
+import type { Asked, Host, Settlement } from "../runtime/host.ts"
+import { memoize } from "../runtime/memoize.ts"
+import { canUndo } from "../runtime/rollback.ts"
+import { type RunOptions, RunState } from "../runtime/run-state.ts"
+import type { Cells } from "../runtime/values/cell.ts"
+import { endingOf, paused, suspended } from "./ending.ts"
+import { type Committed, JournalWriter } from "./journal-writer.ts"
+import { Mailbox } from "./mailbox.ts"
+import type { Inbox, Lease, Release, StoreError, StoreService } from "./store.ts"
+import type { StoredRun } from "./stored-run.ts"
+import type { Summary } from "./summary.ts"
+
+export interface StretchOptions {
+  readonly store: StoreService
+  readonly flow: FlowGraph
+  readonly lease: Lease
+  readonly stored: StoredRun
+  readonly summary: Summary
+  readonly inbox: Inbox | undefined
+  readonly options: RunOptions
+  readonly onCommit: () => void
+  readonly onPassing: (event: FlowEvent, after: number) => void
+}
+
+/** A run stays in memory for a timer this near, which costs less than reading its journal again. */
+const nearTimer = 2000
+
+const expiry = "{}"
+
+const goesBack = memoize(
+  (flow: FlowGraph) =>
+    canUndo(flow) ||
+    nodesIn(flow.steps).some(
+      ({ work, policy }) => policy.onFailure === "escalate" || (work.kind === "flow" && policy.retry)
+    )
+)
+
+export const linkTo = ({ traceId, spanId, sampled }: Tracer.AnySpan): TraceLink => ({ traceId, spanId, sampled })
+
+/** One spell of a run in one engine's memory: from taking it up until it ends, pauses or is suspended. */
+export class Stretch implements Host {
+  readonly journal: JournalWriter
+  readonly salt: string
+  readonly nonce: string
+  readonly flush: Effect.Effect<void>
+  readonly run: RunState
+  readonly mailbox: Mailbox = new Mailbox()
+  /** How the last commit went. */
+  outcome: Committed = "running"
+  readonly #options: StretchOptions
+  #summary: Summary
+  #idle = false
+  #checking = false
+  #pausedUntil: number | undefined
+  #release: Release | undefined
+
+  constructor(options: StretchOptions, fiber: Fiber.Fiber<unknown, unknown>) {
+    const { store, lease, flow, stored, inbox, summary } = options
+    this.#options = options
+    this.#summary = { traceId: summary.traceId, forkedFrom: summary.forkedFrom }
+    this.salt = stored.created.salt
+    this.nonce = stored.nonce
+    this.run = new RunState(flow, { ...options.options, runId: lease.id }, fiber, this)
+    const onCommit = (outcome: Committed): void => {
+      this.outcome = outcome
+      if (outcome !== "running") this.run.suspend()
+      options.onCommit()
+    }
+    this.journal = stored.fold(
+      new JournalWriter({ store, lease, now: () => this.#now, keepsWrites: goesBack(flow), onCommit })
+    )
+    this.flush = this.journal.flush
+    if (inbox !== undefined) this.mailbox.deliver(inbox)
+  }
+
+  get #now(): number {
+    return this.run.clock.currentTimeMillisUnsafe()
+  }
+
+  /** Runs until the stretch is over and the store has been told, or could not be. */
+  get work(): Effect.Effect<void> {
+    const { stored, flow } = this.#options
+    const { trace } = stored
+    const running = Effect.asVoid(Effect.exit(execute(this.run, stored.input(flow), this.mailbox.cancelled)))
+    return trace === undefined ? running : Effect.provideService(running, Tracer.ParentSpan, Tracer.externalSpan(trace))
+  }
+
+  /** Fetches answers and a request to cancel. A failure is left for the next nudge or commit to meet. */
+  get refresh(): Effect.Effect<void> {
+    const { store, lease } = this.#options
+    return Effect.ignore(Effect.map(store.inbox(lease), (inbox) => this.run.suspended || this.mailbox.deliver(inbox)))
+  }
+
+  /** Tells the store how the stretch ended. After a store error, call it until it works. */
+  get release(): Effect.Effect<Committed> {
+    return this.journal.release(this.#release!)
+  }
+
+  begin(span: Tracer.Span | undefined): EventBody {
+    const { entries } = this.#options.stored
+    const lastOwn = entries.findLast(({ path }) => path === "")?.type
+    this.journal.append({ type: "active", path: "", ...(span && { trace: linkTo(span) }) }, this.#now)
+    if (lastOwn === "ended") this.journal.append({ type: "reopened", path: "" }, this.#now)
+    if (span !== undefined && this.#summary.traceId === undefined) {
+      this.#summary = { ...this.#summary, traceId: span.traceId }
+      this.journal.summary = JSON.stringify(this.#summary)
+    }
+    return {
+      type: lastOwn === "created" || lastOwn === "forked" ? "run.started" : "run.resumed",
+      version: this.run.flow.version
+    }
+  }
+
+  open(path: string, { reads, failure, ...asked }: Asked): void {
+    const shown = Object.fromEntries(Array.from(reads, ([name, cell]) => [name, JSON.parse(cell.text)]))
+    const error = failure && describeError(failure.error, failure.path)
+    this.journal.open({
+      path,
+      deadline: asked.deadline ?? null,
+      info: JSON.stringify({ ...asked, reads: shown, since: this.#now, error })
+    })
+    // A wait that is opened again may have been answered just as it was closed.
+    if (this.journal.reopenedAt > 0)
+      Effect.runFork(
+        Effect.andThen(
+          this.flush,
+          Effect.suspend(() => this.refresh)
+        )
+      )
+  }
+
+  settlementOf(wait: string): Settlement | undefined {
+    return this.mailbox.settlementOf(wait)
+  }
+
+  settled(wait: string): Effect.Effect<void> {
+    return this.mailbox.settled(wait)
+  }
+
+  expire(wait: string): Effect.Effect<void> {
+    const { store, lease } = this.#options
+    return Effect.matchEffect(Effect.andThen(this.flush, store.settle(lease.id, wait, expiry, "expiry", this.#now)), {
+      onSuccess: (settled) =>
+        Effect.sync(() => this.mailbox.put(wait, settled.outcome === "taken" ? settled.settlement : expiry)),
+      onFailure: (_: StoreError) =>
+        Effect.andThen(
+          Effect.sync(() => this.run.suspend()),
+          Effect.interrupt
+        )
+    })
+  }
+
+  idle(idle: boolean): void {
+    this.#idle = idle
+    if (!idle || this.#checking) return
+    this.#checking = true
+    setImmediate(() => {
+      this.#checking = false
+      this.#pauseIfIdle()
+    })
+  }
+
+  #pauseIfIdle(): void {
+    if (!this.#idle || this.run.suspended || this.#release !== undefined) return
+    // A lane that has been answered or cancelled may not have woken yet.
+    if (this.mailbox.hasUnread || (this.run.cancelled && this.journal.rollback === undefined)) return this.idle(true)
+    const wakeAt = this.run.timers.values().reduce((soonest, { until }) => Math.min(soonest, until), Infinity)
+    if (wakeAt <= this.#now + nearTimer) return
+    this.#pausedUntil = wakeAt
+    this.run.suspend()
+  }
+
+  passing(event: FlowEvent): void {
+    this.#options.onPassing(event, this.journal.seq)
+  }
+
+  finish(exit: Exit.Exit<Cells, Failure>, duration: number): Effect.Effect<EventBody | undefined> {
+    const ended = endingOf(this.run.flow, exit)
+    const { entry, release, summary } =
+      ended ?? (this.#pausedUntil === undefined ? suspended(this.#now) : paused(this.#pausedUntil))
+    this.journal.append(entry, this.#now)
+    this.journal.summary = JSON.stringify({ ...this.#summary, ...summary })
+    this.#release = { ...release, seen: this.mailbox.seen }
+    return Effect.map(this.release, (outcome) => {
+      if (outcome === "lost" || typeof outcome !== "string" || entry.type === "suspended")
+        return { type: "run.suspended", duration }
+      return entry.type === "paused"
+        ? { type: "run.paused", duration, ...(entry.wakeAt !== undefined && { wakeAt: entry.wakeAt }) }
+        : undefined
+    })
+  }
+}

@@ -1,0 +1,51 @@
+import type { ErrorInfo } from "../graph/error-info.ts"
+import type { Values } from "../graph/graph.ts"
+import type { Texts } from "../runtime/entries.ts"
+import { describeError, type Failure } from "../runtime/failure.ts"
+import type { RunSummary } from "./run-view.ts"
+import type { RunRow } from "./store.ts"
+import { storeError } from "./stored-error.ts"
+
+/** What a run's row repeats from its journal, so that looking at a run need not read that. */
+export interface Summary {
+  readonly output?: Texts | undefined
+  /** The output's schemas cannot tell its forms apart, so its values must be found through the journal. */
+  readonly ambiguous?: true | undefined
+  readonly error?: (ErrorInfo & Values) | undefined
+  readonly traceId?: string | undefined
+  readonly forkedFrom?: string | undefined
+}
+
+export const summaryOf = (row: RunRow): Summary => JSON.parse(row.summary)
+
+export const errorSummary = ({ error, path }: Failure): ErrorInfo & Values => {
+  const { name: _, permanent: __, ...fields } = storeError(error).fields
+  const { _tag, path: at } = describeError(error, path)
+  return { message: String(fields["value"]), ...fields, _tag, path: at }
+}
+
+export const listed = (row: RunRow): RunSummary => {
+  const { error, traceId, forkedFrom } = summaryOf(row)
+  const { id, flow, version, status, createdAt, updatedAt } = row
+  return {
+    id,
+    flow,
+    version,
+    status,
+    error: status === "pending" || status === "running" ? null : (error ?? null),
+    createdAt,
+    updatedAt,
+    wakeAt: status === "paused" ? row.wakeAt : null,
+    ...(traceId !== undefined && { traceId }),
+    ...(forkedFrom !== undefined && { forkedFrom })
+  }
+}
+
+export const hasEnded = ({ status }: Pick<RunRow, "status">): boolean =>
+  status === "completed" || status === "failed" || status === "cancelled"
+
+const settledHorizon = 60_000
+
+/** Whether the run has ended, or only an answer or a timer over a minute away can move it. */
+export const hasSettled = (row: RunRow, now: number): boolean =>
+  hasEnded(row) || (row.status === "paused" && (row.wakeAt ?? Infinity) > now + settledHorizon)

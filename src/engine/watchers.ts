@@ -1,0 +1,52 @@
+import type { FlowEvent } from "../runtime/events.ts"
+
+export interface Watcher {
+  /** The run may have changed in the store. `progress` is true while it is known to be still running here. */
+  changed(progress: boolean): void
+  /** An event that the journal does not hold. It comes after the entry `after`. */
+  passing?(event: FlowEvent, after: number): void
+}
+
+/** Those who wait on runs, by run. */
+export class Watchers {
+  readonly #byRun = new Map<string, Set<Watcher>>()
+  #turn: Iterator<string> | undefined
+
+  get size(): number {
+    return this.#byRun.size
+  }
+
+  add(id: string, watcher: Watcher): () => void {
+    const watchers = this.#byRun.get(id) ?? new Set()
+    this.#byRun.set(id, watchers.add(watcher))
+    return () => {
+      watchers.delete(watcher)
+      if (watchers.size === 0 && this.#byRun.get(id) === watchers) this.#byRun.delete(id)
+    }
+  }
+
+  changed(id: string, progress = false): void {
+    const watchers = this.#byRun.get(id)
+    if (watchers !== undefined) for (const watcher of Array.from(watchers)) watcher.changed(progress)
+  }
+
+  passing(id: string, event: FlowEvent, after: number): void {
+    for (const watcher of this.#byRun.get(id) ?? []) watcher.passing?.(event, after)
+  }
+
+  /** The next few watched runs, in turn, so that many watchers do not make for many queries at once. */
+  some(count: number): ReadonlyArray<string> {
+    const ids: Array<string> = []
+    this.#turn ??= this.#byRun.keys()
+    while (ids.length < count) {
+      const next = this.#turn.next()
+      if (next.done === true) return ((this.#turn = undefined), ids)
+      ids.push(next.value)
+    }
+    return ids
+  }
+
+  all(): ReadonlyArray<string> {
+    return [...this.#byRun.keys()]
+  }
+}

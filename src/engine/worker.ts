@@ -1,0 +1,227 @@
+import type * as Context from "effect/Context"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
+import type { FlowGraph } from "../graph/graph.ts"
+import type { RunOptions } from "../runtime/run-state.ts"
+import { audit, flowChanged } from "./audit.ts"
+import { refuse } from "./refusal.ts"
+import type { Registry } from "./registry.ts"
+import type { Claim, Lease, StoreError, StoreService } from "./store.ts"
+import { StoredRun } from "./stored-run.ts"
+import { Stretch, type StretchOptions } from "./stretch.ts"
+import { summaryOf } from "./summary.ts"
+import { Watchers } from "./watchers.ts"
+
+export interface WorkerOptions {
+  readonly store: StoreService
+  readonly registry: Registry
+  readonly services: Context.Context<never>
+  readonly runOptions: RunOptions
+  readonly maxRuns: number
+}
+
+/** On the machine's own timers: how often an engine looks at its store has nothing to do with a test's clock. */
+export const realPause = (millis: number): Effect.Effect<void> =>
+  Effect.callback((resume) => {
+    const timer = setTimeout(() => resume(Effect.void), millis)
+    return Effect.sync(() => clearTimeout(timer))
+  })
+
+const storeRetryPause = 500
+
+/** Holds up to `maxRuns` runs in memory, and a queue of the ids of those that are to come. */
+export class Worker {
+  readonly watchers: Watchers = new Watchers()
+  readonly active: Map<string, Stretch> = new Map()
+  /** Runs that a failing store keeps from going on. */
+  readonly troubled: Map<string, StoreError> = new Map()
+  closing = false
+  readonly #options: WorkerOptions
+  readonly #wanted = new Set<string>()
+  /** Each slot in use. A run has one from before it is claimed until after it is released. */
+  readonly #slots = new Set<string>()
+  readonly #pokedInSlot = new Set<string>()
+  readonly #mayDispatch = Latch.makeUnsafe()
+
+  constructor(options: WorkerOptions) {
+    this.#options = options
+  }
+
+  get hasBacklog(): boolean {
+    return this.#wanted.size > 0 || this.#slots.size >= this.#options.maxRuns
+  }
+
+  /** Claims queued runs as slots come free. One fiber does it, so that no run inherits another's context. */
+  get dispatch(): Effect.Effect<never> {
+    const fill = Effect.sync(() => {
+      this.#mayDispatch.closeUnsafe()
+      for (const id of this.#wanted) {
+        if (this.closing || this.#slots.size >= this.#options.maxRuns) break
+        this.#wanted.delete(id)
+        if (!this.#slots.has(id)) this.#inSlot(id, this.#take(id))
+      }
+    })
+    return Effect.forever(Effect.andThen(this.#mayDispatch.await, fill))
+  }
+
+  /** The run may be due, or have an answer waiting. */
+  poke(id: string): void {
+    const stretch = this.active.get(id)
+    if (stretch !== undefined) Effect.runFork(stretch.refresh)
+    if (this.#slots.has(id)) this.#pokedInSlot.add(id)
+    else this.take(id)
+  }
+
+  /** As `poke`, but past `maxRuns`: a run that is to be cancelled must not wait for others to end. */
+  hurry(id: string): void {
+    if (this.#slots.has(id)) this.poke(id)
+    else this.#inSlot(id, this.#take(id))
+  }
+
+  /** The run is due. */
+  take(id: string): void {
+    if (this.#slots.has(id)) return
+    this.#wanted.add(id)
+    this.#mayDispatch.openUnsafe()
+  }
+
+  /**
+   * Stores a new run with `create`, and starts it at once if a slot is free, which saves a claim. `create` is told
+   * whether to take the lease, and gives false if the run exists already.
+   */
+  admit<E>(
+    id: string,
+    flow: FlowGraph,
+    stored: StoredRun,
+    summary: StretchOptions["summary"],
+    create: (own: boolean) => Effect.Effect<Lease | undefined | false, E>
+  ): Effect.Effect<void, E> {
+    return Effect.uninterruptible(
+      Effect.suspend(() => {
+        const own = !this.hasBacklog && !this.#slots.has(id)
+        if (own) this.#slots.add(id)
+        return Effect.map(
+          Effect.onError(create(own), () => Effect.sync(() => own && this.#free(id))),
+          (lease) => {
+            if (lease) return this.#inSlot(id, this.#carry({ flow, lease, stored, summary, inbox: undefined }))
+            if (own) this.#free(id)
+            if (lease === undefined) this.take(id)
+          }
+        )
+      })
+    )
+  }
+
+  /** Gives nodes in flight up to `drain` milliseconds to finish, then suspends every run. */
+  readonly close: (drain: number) => Effect.Effect<void> = Effect.fnUntraced(
+    { self: this },
+    function* (this: Worker, drain: number) {
+      this.closing = true
+      const deadline = performance.now() + drain
+      while (this.#slots.size > 0) {
+        const late = performance.now() >= deadline
+        for (const { run } of Array.from(this.active.values())) {
+          run.draining = true
+          if (late || run.inFlight === 0) run.suspend()
+        }
+        yield* realPause(late ? 1 : 10)
+      }
+      for (const id of this.watchers.all()) this.watchers.changed(id)
+    }
+  )
+
+  #inSlot(id: string, work: Effect.Effect<void>): void {
+    this.#slots.add(id)
+    Effect.runForkWith(this.#options.services)(work).addObserver(() => this.#free(id))
+  }
+
+  #free(id: string): void {
+    this.#slots.delete(id)
+    if (this.#pokedInSlot.delete(id)) this.#wanted.add(id)
+    if (this.#wanted.size > 0) this.#mayDispatch.openUnsafe()
+    this.watchers.changed(id)
+  }
+
+  #take(id: string): Effect.Effect<void> {
+    const { store } = this.#options
+    return Effect.matchEffect(
+      Effect.flatMap(Clock.currentTimeMillis, (now) => store.claim(id, now)),
+      {
+        onSuccess: (claim) => (claim === undefined ? Effect.void : this.#resume(claim)),
+        onFailure: (error) => this.#trouble(id, error)
+      }
+    )
+  }
+
+  #resume(claim: Claim): Effect.Effect<void> {
+    const { store, registry } = this.#options
+    const { lease, run, inbox } = claim
+    const stored = StoredRun.of(claim.journal)
+    const flow = registry.find(run)
+    const letGo = (why: Parameters<typeof refuse>[3]): Effect.Effect<void> =>
+      this.#persist(run.id, refuse(store, claim, stored, why))
+    if (flow === undefined) return letGo(registry.unknown(run))
+    return Effect.flatMap(audit(flow, stored), ({ differences }) =>
+      differences.length > 0
+        ? letGo(flowChanged(run.id, flow, differences))
+        : this.#carry({ flow, lease, stored, summary: summaryOf(run), inbox })
+    )
+  }
+
+  #carry(run: Pick<StretchOptions, "flow" | "lease" | "stored" | "summary" | "inbox">): Effect.Effect<void> {
+    const { store, runOptions } = this.#options
+    const { id } = run.lease
+    return Effect.withFiber((fiber) => {
+      const stretch = new Stretch(
+        {
+          ...run,
+          store,
+          options: runOptions,
+          onCommit: () => this.watchers.changed(id, true),
+          onPassing: (event, after) => this.watchers.passing(id, event, after)
+        },
+        fiber
+      )
+      this.active.set(id, stretch)
+      if (this.closing) stretch.run.suspend()
+      else if (this.#pokedInSlot.has(id)) Effect.runFork(stretch.refresh)
+      const released = Effect.flatMap(
+        Effect.suspend(() => stretch.release),
+        (outcome) => (typeof outcome === "string" ? Effect.void : Effect.fail(outcome))
+      )
+      return stretch.work.pipe(
+        Effect.andThen(() => {
+          this.active.delete(id)
+          const { outcome } = stretch
+          return typeof outcome === "string"
+            ? Effect.void
+            : Effect.andThen(this.#trouble(id, outcome), this.#persist(id, released))
+        }),
+        Effect.map(() => void (stretch.outcome === "pending" && this.#pokedInSlot.add(id)))
+      )
+    })
+  }
+
+  /** Repeats a write until the store takes it. What a run has done stays in memory until then, and is not lost. */
+  #persist(id: string, write: Effect.Effect<unknown, StoreError>): Effect.Effect<void> {
+    return Effect.matchEffect(write, {
+      onSuccess: () => Effect.void,
+      onFailure: (error) =>
+        this.closing
+          ? Effect.void
+          : Effect.andThen(
+              this.#trouble(id, error),
+              Effect.suspend(() => this.#persist(id, write))
+            )
+    })
+  }
+
+  #trouble(id: string, error: StoreError): Effect.Effect<void> {
+    return Effect.suspend(() => {
+      this.troubled.set(id, error)
+      this.watchers.changed(id)
+      return Effect.map(realPause(this.closing ? 0 : storeRetryPause), () => void this.troubled.delete(id))
+    })
+  }
+}

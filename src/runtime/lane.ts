@@ -1,0 +1,41 @@
+import * as Effect from "effect/Effect"
+import type { RunState } from "./run-state.ts"
+
+/**
+ * One line of work: the run's top level, a parallel arm or a map item. A lane that waits gives up its slot, and
+ * when all of a container's lanes wait, so does the lane around it. When that reaches the top, the run can pause.
+ */
+export interface Lane {
+  idle(): void
+  /** Calls `proceed` once the lane has a slot again. */
+  wake(proceed: () => void): void
+}
+
+export const topLane = ({ host }: RunState): Lane => ({
+  idle: () => host?.idle(true),
+  wake: (proceed) => {
+    host?.idle(false)
+    proceed()
+  }
+})
+
+/** Waits for the time `until` or for `event`, holding no slot. */
+export const waitFor = (
+  { run, lane }: { readonly run: RunState; readonly lane: Lane },
+  until: number,
+  event?: Effect.Effect<void>
+): Effect.Effect<void> =>
+  Effect.suspend(() => {
+    const timer = { until }
+    const due: Effect.Effect<void> = Effect.suspend(() => {
+      const left = until - run.clock.currentTimeMillisUnsafe()
+      return left > 0 ? Effect.andThen(Effect.sleep(left), due) : Effect.void
+    })
+    // The timer is listed until the lane is awake, so that the run cannot pause in between and forget it.
+    run.timers.add(timer)
+    lane.idle()
+    return (event === undefined ? due : Effect.raceFirst(event, due)).pipe(
+      Effect.andThen(Effect.callback<void>((resume) => lane.wake(() => resume(Effect.void)))),
+      Effect.ensuring(Effect.sync(() => run.timers.delete(timer)))
+    )
+  })

@@ -1,0 +1,146 @@
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import * as Schema from "effect/Schema"
+import { BrokenContract } from "../../graph/broken-contract.ts"
+import type { Field, NodeStep, Question, Retry, Values } from "../../graph/graph.ts"
+import { needsEngine } from "../../graph/sentences.ts"
+import type { Recorded } from "../entries.ts"
+import { Rejected, WaitExpired } from "../errors.ts"
+import { catching, Failure, failureOf, report } from "../failure.ts"
+import { type Call, type Frame, type NodeResult, record } from "../frame.ts"
+import type { Host, Settlement } from "../host.ts"
+import { finalFailure } from "../journal.ts"
+import { waitFor } from "../lane.ts"
+import { memoize } from "../memoize.ts"
+import { readAll } from "../values/cell.ts"
+import { fromTexts, structOf } from "../values/fields.ts"
+import { checkedInput, conformedReads } from "./reads.ts"
+import { paced, sideStep } from "./side-step.ts"
+import { begin } from "./started.ts"
+import { acceptWrites, complete, invalidWrite } from "./writes.ts"
+
+/** The writes that an answer gives: all but the record of who gave it. */
+export const answerFields = ({ writes, work }: NodeStep): ReadonlyArray<Field> =>
+  writes.filter(({ name }) => !("record" in work) || name !== work.record)
+
+/** An answer with the record of who gave it, if the node keeps one. */
+export const signed = (
+  { work }: NodeStep,
+  answer: Values,
+  { by, at }: { readonly by?: string | undefined; readonly at: number }
+): Values =>
+  "record" in work && work.record !== undefined
+    ? { ...answer, [work.record]: { by: by ?? null, at: new Date(at) } }
+    : answer
+
+const answerSchema = memoize((step: NodeStep): object => {
+  const { schema, definitions } = Schema.toJsonSchemaDocument(structOf(answerFields(step)))
+  return Object.keys(definitions).length === 0 ? schema : { ...schema, $defs: definitions }
+})
+
+/** A question that is asked again gets a path of its own, so that a late click never answers it. */
+export const waitPath = (path: string, attempt: number): string =>
+  attempt === 1 ? path : `${path}:again[${attempt - 1}]`
+
+const open = (call: Call, frame: Frame, host: Host, question: Question, wait: string): Recorded<"waiting"> => {
+  const { path, step } = call
+  const before = host.journal.recordOf(path)?.waiting
+  const same = before?.wait === wait ? before : undefined
+  // A failure around it may have closed the wait since.
+  if (same !== undefined && same.seq > frame.since) return same
+  const now = frame.run.clock.currentTimeMillisUnsafe()
+  const after = (pause: number | undefined): number | undefined =>
+    pause === undefined ? undefined : Math.ceil(now + pause)
+  const [until, remindAt] = same ? [same.until, same.remindAt] : [after(question.deadline), after(question.remindAfter)]
+  const { kind } = question
+  const asked = { kind, description: step.description, reads: conformedReads(call), answer: answerSchema(step) }
+  record(frame, {
+    type: "waiting",
+    path,
+    wait,
+    ...(until !== undefined && { until }),
+    ...(remindAt !== undefined && { remindAt })
+  })
+  host.open(wait, { ...asked, deadline: until, failure: call.about })
+  frame.run.emit({ type: "wait.opened", path: wait, kind, ...(until !== undefined && { until }) })
+  return host.journal.recordOf(path)!.waiting!
+}
+
+const notifyRetry: Retry = { kind: "times", times: 3 }
+
+/** A notice that cannot be sent leaves the question open: it can still be found and answered. */
+const sendNotice = (
+  call: Call,
+  frame: Frame,
+  { notify }: Question,
+  wait: string,
+  reminder: boolean
+): Effect.Effect<void> => {
+  if (notify === undefined) return Effect.void
+  const notice = sideStep({ ...call, frame, path: wait }, reminder ? "reminder" : "notify", "notify", {
+    work: {
+      kind: "function",
+      run: (_, step) => notify.run(checkedInput(call), Object.assign(step, { wait, reminder }))
+    },
+    policy: paced(notify.timeout, notify.retry ?? notifyRetry)
+  })
+  if (finalFailure(frame.journal?.recordOf(notice.path), frame.since) !== undefined) return Effect.void
+  return Effect.match(frame.interpreter.perform({ ...notice, frame: { ...frame, parent: call.path } }), {
+    onSuccess: () => {},
+    onFailure: (failure) =>
+      frame.run.warn(wait, `Nobody was told that "${wait}" is waiting: ${report(failure).summary}`)
+  })
+}
+
+/** Turns a settlement into the node's writes. Throws a `Failure`. */
+const apply = (call: Call, question: Question, wait: string, settlement: Settlement): NodeResult => {
+  const { path, step, frame } = call
+  if (settlement.writes === undefined) {
+    throw failureOf(new WaitExpired({ path, message: `"${path}" got no answer before its deadline.` }))
+  }
+  const { by, at } = settlement
+  record(frame, { type: "answered", path, wait, at, ...(by !== undefined && { by }) })
+  frame.run.emit({ type: "wait.answered", path: wait, ...(by !== undefined && { by }) })
+  const answer = Result.getOrThrowWith(
+    Result.try(() => readAll(fromTexts(answerFields(step), settlement.writes))),
+    () => invalidWrite(path, "answer", "It was stored for another schema")
+  )
+  if (question.require !== undefined && answer[question.require] === false) {
+    const reason = `"${path}" was answered with "${question.require}" false.`
+    throw failureOf(new Rejected({ path, reason, message: reason }))
+  }
+  return complete(call, { writes: acceptWrites(call, signed(step, answer, settlement)) }, true)
+}
+
+/** Opens a wait, tells of it, and takes the node's writes from its answer. */
+export const ask = Effect.fnUntraced(function* (
+  call: Call,
+  frame: Frame,
+  attempt: number,
+  question: Question
+): Effect.fn.Return<NodeResult, Failure> {
+  const { host, clock } = frame.run
+  if (host === undefined) {
+    return yield* Effect.fail(
+      new Failure(call.path, new BrokenContract([{ sentence: needsEngine(`"${call.path}"`), path: [] }]))
+    )
+  }
+  const wait = waitPath(call.path, attempt)
+  frame.onRecovery?.()
+  begin(call, frame, attempt)
+  const { until = Infinity, remindAt = Infinity } = yield* catching(() => open(call, frame, host, question, wait))
+
+  let notices = [-Infinity, remindAt]
+  for (;;) {
+    const settlement = host.settlementOf(wait)
+    if (settlement !== undefined) return yield* catching(() => apply(call, question, wait, settlement))
+    const now = clock.currentTimeMillisUnsafe()
+    const [noticeAt = Infinity, ...later] = notices
+    if (now >= until) yield* host.expire(wait)
+    else if (now < noticeAt) yield* waitFor(frame, Math.min(noticeAt, until), host.settled(wait))
+    else {
+      yield* sendNotice(call, frame, question, wait, later.length === 0)
+      notices = later
+    }
+  }
+})
