@@ -4,6 +4,7 @@ import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
+import type { Runnable } from "../builder/runnable.ts"
 import { type AnyFlow, Engine, type EngineOptions, type ServicesOf } from "./engine.ts"
 import type { Operations } from "./operations.ts"
 import type { Store } from "./store.ts"
@@ -35,7 +36,10 @@ export const openEngine = async <Flow extends AnyFlow = never, Services = never>
   const closeScope = Scope.close(scope, Exit.void)
   const context = await Effect.runPromise(
     Effect.onError(
-      Layer.buildWithScope(Layer.provideMerge(Engine.layer(settings as EngineOptions<never>), provided), scope),
+      Layer.buildWithScope(
+        Layer.provideMerge(Engine.layer<Runnable<never, unknown, unknown>>(settings as EngineOptions<never>), provided),
+        scope
+      ),
       () => closeScope
     )
   )

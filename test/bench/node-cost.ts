@@ -1,16 +1,7 @@
 // What a trivial node costs in memory with every default on, and whether a map's time grows in line with its size.
 import { Schema as S } from "effect"
 import { flow, runPromise } from "../../src/index.ts"
-
-const medianMillis = async (rounds, work) => {
-  const times = []
-  for (let round = 0; round < rounds; round++) {
-    const began = performance.now()
-    await work()
-    times.push(performance.now() - began)
-  }
-  return times.toSorted((a, b) => a - b)[rounds >> 1]
-}
+import { medianMillis } from "./median.ts"
 
 const increment = { reads: ["n"], writes: { n: S.Number }, run: async ({ n }) => ({ n: n + 1 }) }
 
