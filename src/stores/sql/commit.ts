@@ -10,12 +10,19 @@ export interface Commit {
   readonly batch: Batch
 }
 
-/** Touches, and so locks, the runs whose leases still hold. Nothing else is written for the others. */
-const fence = overValues<{ readonly key: number; readonly nudges: number }>(
+interface Held {
+  readonly key: number
+  readonly nudges: number
+}
+
+// Both touch, and so lock, the runs whose leases still hold. A lone commit is spared the join.
+const fenceOne = `UPDATE runs SET updated_at = ?, summary = coalesce(?, summary)
+  WHERE key = ? AND epoch = ? AND owner IS NOT NULL RETURNING key, nudges`
+const fenceMany = overValues<Held>(
   4,
-  (values) => `UPDATE runs SET updated_at = lease.column3, summary = coalesce(lease.column4, summary)
+  (values) => `UPDATE runs SET updated_at = lease.column1, summary = coalesce(lease.column2, summary)
     FROM (VALUES ${values}) AS lease
-    WHERE key = lease.column1 AND epoch = lease.column2 AND owner IS NOT NULL RETURNING key, nudges`
+    WHERE key = lease.column3 AND epoch = lease.column4 AND owner IS NOT NULL RETURNING key, nudges`
 )
 
 const release = Effect.fnUntraced(function* (query: Query, run: number, asked: Release, nudges: number, now: number) {
@@ -32,9 +39,10 @@ const release = Effect.fnUntraced(function* (query: Query, run: number, asked: R
 
 const commitDistinct = Effect.fnUntraced(function* (query: Query, commits: ReadonlyArray<Commit>) {
   const leases: Array<Parameter> = []
-  for (const { lease, batch } of commits) leases.push(lease.key, lease.epoch, batch.now, batch.summary ?? null)
+  for (const { lease, batch } of commits) leases.push(batch.now, batch.summary ?? null, lease.key, lease.epoch)
   const held = new Map<number, number>()
-  for (const { key, nudges } of yield* fence(query, leases)) held.set(key, nudges)
+  const fenced = yield* commits.length === 1 ? query<Held>(fenceOne, leases) : fenceMany(query, leases)
+  for (const { key, nudges } of fenced) held.set(key, nudges)
 
   const statuses: Array<RunStatus | "lost"> = []
   const journals: Array<readonly [number, ReadonlyArray<JournalRow>]> = []

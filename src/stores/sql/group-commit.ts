@@ -49,16 +49,24 @@ export const groupCommits = Effect.fnUntraced(function* (
   let queue: Array<Job> = []
   let draining: Promise<void> | undefined
   let closed = false
+  // Closing should not wait out a lock for writes that nobody wants.
+  let stopIfUnwanted: (() => void) | undefined
 
   const commit = async (group: ReadonlyArray<Job>): Promise<void> => {
     let begun = false
     // A fiber of its own, so that no caller's interruption, clock or trace reaches the others' writes.
-    const exit = await Effect.runPromiseExit(
+    const fiber = Effect.runFork(
       database.transact((query) => {
         begun = true
         return serve(query, group)
       })
     )
+    stopIfUnwanted = () => {
+      if (group.every((job) => job.withdrawn)) fiber.interruptUnsafe()
+    }
+    stopIfUnwanted()
+    const exit = await new Promise<Exit.Exit<void, StoreError>>((resolve) => fiber.addObserver(resolve))
+    stopIfUnwanted = undefined
     if (Exit.isSuccess(exit)) {
       for (const job of group) job.resume(Exit.succeed(job.result as never))
     } else if (begun && group.length > 1) {
@@ -96,6 +104,7 @@ export const groupCommits = Effect.fnUntraced(function* (
       draining ??= drain()
       return Effect.sync(() => {
         job.withdrawn = true
+        stopIfUnwanted?.()
       })
     })
 

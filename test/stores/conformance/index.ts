@@ -1,0 +1,22 @@
+import { describe } from "vitest"
+import { openOwner } from "../support.ts"
+import { keeping } from "./keeping.ts"
+import { leases } from "./leases.ts"
+import { waits } from "./waits.ts"
+
+/** What every store must do. `makeStore` gives the Layer of a new, empty store; each build of it is one owner. */
+export function conformance(makeStore) {
+  const open = async () => {
+    const layer = await makeStore()
+    return { store: await openOwner(layer), another: () => openOwner(layer) }
+  }
+  describe("runs and leases", () => {
+    leases(open)
+  })
+  describe("waits", () => {
+    waits(open)
+  })
+  describe("listing, pruning and caching", () => {
+    keeping(open)
+  })
+}
