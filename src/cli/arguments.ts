@@ -20,7 +20,27 @@ export const flowFlag: Flag.Flag<string | undefined> = optionalText(
   "Which flow, if the module exports several"
 )
 
-export const jsonFlag: Flag.Flag<boolean> = Flag.Boolean("json").pipe(
-  Flag.withDescription("Print one JSON value, and nothing else, on standard output"),
-  Flag.withDefault(false)
+export const runArgument: Argument.Argument<string> = Argument.String("run").pipe(
+  Argument.withDescription("A run's id")
 )
+
+export const idFlag: Flag.Flag<string | undefined> = optionalText(
+  "id",
+  "RUN",
+  "The new run's id (default: a random one)"
+).pipe(
+  Flag.filter(
+    (id) => id !== "",
+    () => "an id that is not empty"
+  )
+)
+
+export const switchFlag = (name: string, description: string): Flag.Flag<boolean> =>
+  Flag.Boolean(name).pipe(Flag.withDescription(description), Flag.withDefault(false))
+
+export const jsonFlag: Flag.Flag<boolean> = switchFlag(
+  "json",
+  "Print one JSON value, and nothing else, on standard output"
+)
+
+export const allFlag: Flag.Flag<boolean> = switchFlag("all", "Fold no items of a long map or loop")

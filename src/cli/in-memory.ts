@@ -1,12 +1,14 @@
 import * as Layer from "effect/Layer"
+import type { Run } from "../engine/run-view.ts"
 import type { Values } from "../graph/graph.ts"
 import { progress } from "../progress/index.ts"
 import type { EventHook } from "../runtime/events.ts"
+import { describeError, isFlowError } from "../runtime/failure.ts"
 import { showValues } from "../runtime/json.ts"
 import { runPromise } from "../runtime/run.ts"
-import { reportFailure } from "./failure.ts"
+import { faultOf, servicesFailure, tellFailure, withFault } from "./failure.ts"
 import type { FlowModule, LoadedFlow } from "./load.ts"
-import { reportRun } from "./report.ts"
+import { printRun } from "./report.ts"
 import { watchForStop } from "./stop.ts"
 import { loadTelemetry } from "./telemetry.ts"
 
@@ -17,11 +19,12 @@ export interface RunRequest {
   readonly services: FlowModule["services"]
 }
 
-/** Runs a flow with progress and telemetry until it ends or is stopped, and reports how it went. */
+/** Runs a flow that cannot pause, with no engine, until it ends or is stopped. Its keys may hold secrets. */
 export const runInMemory = async ({ id, flow, input, services }: RunRequest, json: boolean): Promise<void> => {
   const telemetry = await loadTelemetry()
-  const stop = watchForStop()
+  const stop = watchForStop("cancel")
   const show = progress()
+  const createdAt = Date.now()
   let started = false
   let path = ""
 
@@ -31,14 +34,23 @@ export const runInMemory = async ({ id, flow, input, services }: RunRequest, jso
     if (event.type === "run.failed") path = event.error.path
     return show(event)
   }
+  const report = (ending: Pick<Run, "status" | "output" | "error">): void => {
+    const times = { createdAt, updatedAt: Date.now(), wakeAt: null }
+    printRun({ id, flow: flow.id, version: flow.graph.version, ...ending, waits: [], ...times }, json)
+  }
 
   try {
     const provided = Layer.provideMerge(services, telemetry.layer)
     const running = runPromise(flow, input, { runId: id, services: provided, signal: stop.signal, onEvent })
-    const output = showValues(flow.graph.output, await running)
-    reportRun({ id, status: "completed", output, error: null }, json)
+    report({ status: "completed", output: showValues(flow.graph.output, await running), error: null })
   } catch (thrown) {
-    reportFailure({ id, thrown, started, path, stop: stop.reason() }, json)
+    const reason = stop.reason()
+    const own = { ...(started || isFlowError(thrown) ? describeError(thrown, path) : servicesFailure(thrown)) }
+    const error = withFault(own, faultOf(reason)) ?? own
+    const cancelled = reason?.kind === "signal" && error._tag === "Cancelled"
+    tellFailure(error, thrown, reason)
+    report({ status: cancelled ? "cancelled" : "failed", output: null, error })
+    if (cancelled) process.exitCode = reason.exitStatus
   }
   await telemetry.flush()
 }

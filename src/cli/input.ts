@@ -25,9 +25,11 @@ const refuseRounding = (key: string, value: unknown, context?: { readonly source
   throw new RangeError(`${source}, at "${key}", is too large to be held exactly. Pass it as a string.`)
 }
 
+export const parseExactly = (text: string): unknown => JSON.parse(text, refuseRounding)
+
 const parse = (text: string, origin: string, hint: string): Effect.Effect<unknown, UsageError> =>
   Effect.try({
-    try: (): unknown => JSON.parse(text, refuseRounding),
+    try: () => parseExactly(text),
     catch: (error) => {
       const fault =
         error instanceof SyntaxError ? `is not JSON: ${error.message}${hint}` : `cannot be used: ${messageOf(error)}`

@@ -10,6 +10,7 @@ import { isFlow } from "../builder/values.ts"
 import type { Values } from "../graph/graph.ts"
 import { registerModuleHooks } from "./module-hooks.ts"
 import { originOf } from "./origin.ts"
+import { holdsSecret } from "./traits.ts"
 import { messageOf, UsageError } from "./usage-error.ts"
 
 /** A flow whose types the command line cannot know. A service that it lacks shows when it runs. */
@@ -71,14 +72,26 @@ export const loadModule = (path: string): Effect.Effect<FlowModule, UsageError> 
     return { path, flows, defaultFlow, services: services as unknown as Layer.Layer<never, unknown> }
   })
 
-/** The flow with this id; without one, the module's default export or its only flow. */
+/** The newest version of the flow with this id; without one, the module's default export or its only flow. */
 export const chooseFlow = (module: FlowModule, id: string | undefined): Effect.Effect<LoadedFlow, UsageError> => {
   if (id === undefined && module.defaultFlow !== undefined) return Effect.succeed(module.defaultFlow)
-  const ids = module.flows.map((flow) => flow.id).join(", ")
-  const [chosen, rival] = module.flows.filter((flow) => id === undefined || flow.id === id)
+  const ids = [...new Set(module.flows.map((flow) => flow.id))].join(", ")
+  const named = module.flows.filter((flow) => id === undefined || flow.id === id)
+  const [chosen, rival] = named.toSorted((a, b) => b.graph.version - a.graph.version)
   if (chosen === undefined) return refuse(`${module.path} exports no flow "${id}". It has: ${ids}.`)
-  if (rival === undefined) return Effect.succeed(chosen)
-  return id === undefined
-    ? refuse(`${module.path} exports several flows. Choose one with --flow: ${ids}.`)
-    : refuse(`${module.path} exports several flows with the id "${id}". Give each an id of its own.`)
+  if (named.some((flow) => flow.id !== chosen.id)) {
+    return refuse(`${module.path} exports several flows. Choose one with --flow: ${ids}.`)
+  }
+  return rival?.graph.version === chosen.graph.version
+    ? refuse(
+        `${module.path} exports several flows with the id "${chosen.id}". Give each an id or a version of its own.`
+      )
+    : Effect.succeed(chosen)
 }
+
+/** A module, less the flows that can have no stored run. */
+export const loadDurable = (path: string): Effect.Effect<FlowModule, UsageError> =>
+  Effect.map(loadModule(path), (module) => ({
+    ...module,
+    flows: module.flows.filter(({ graph }) => !holdsSecret(graph))
+  }))

@@ -7,9 +7,19 @@ import * as Command from "effect/cli/Command"
 import * as GlobalFlag from "effect/cli/GlobalFlag"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { answer } from "./commands/answer.ts"
+import { cancel } from "./commands/cancel.ts"
+import { check } from "./commands/check.ts"
+import { fork } from "./commands/fork.ts"
 import { graph } from "./commands/graph.ts"
+import { prune } from "./commands/prune.ts"
+import { resume } from "./commands/resume.ts"
 import { run } from "./commands/run.ts"
+import { runs } from "./commands/runs.ts"
+import { show } from "./commands/show.ts"
+import { why } from "./commands/why.ts"
 import { exitOnceWritten, prepareProcess } from "./process.ts"
+import type { Refusal } from "./refusal.ts"
 import { reportRefusal } from "./report.ts"
 import { UsageError } from "./usage-error.ts"
 
@@ -18,8 +28,8 @@ const { version }: { version: string } = JSON.parse(
 )
 
 const keyflow = Command.make("keyflow").pipe(
-  Command.withDescription("Run and draw typed workflows"),
-  Command.withSubcommands([run, graph])
+  Command.withDescription("Run, answer and inspect typed workflows"),
+  Command.withSubcommands([run, answer, resume, cancel, fork, runs, show, why, graph, check, prune])
 )
 
 const environment = Layer.mergeAll(
@@ -31,8 +41,8 @@ const environment = Layer.mergeAll(
   })
 )
 
-const mistakeIn = (error: CliError.CliError | UsageError): UsageError | undefined => {
-  if (error._tag === "UsageError") return error
+const mistakeIn = (error: CliError.CliError | UsageError | Refusal): UsageError | Refusal | undefined => {
+  if (error._tag === "UsageError" || error._tag === "Refusal") return error
   if (error._tag !== "ShowHelp") return new UsageError({ message: error.message })
   if (error.errors.length === 0) return undefined
   const lines = [...error.errors.map(({ message }) => message), `See "${error.commandPath.join(" ")} --help".`]

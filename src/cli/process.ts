@@ -1,6 +1,6 @@
 import { codeOf } from "./usage-error.ts"
 
-export const ExitStatus = { completed: 0, failed: 1, usage: 2 } as const
+export const ExitStatus = { completed: 0, failed: 1, usage: 2, paused: 3 } as const
 
 const writeStdout = process.stdout.write.bind(process.stdout)
 

@@ -1,33 +1,41 @@
+import type { Run } from "../engine/run-view.ts"
 import type { ErrorInfo } from "../graph/error-info.ts"
 import { printable } from "../progress/text.ts"
 import { ExitStatus, printResult } from "./process.ts"
+import type { Refusal } from "./refusal.ts"
 import type { UsageError } from "./usage-error.ts"
 
-/** What `--json` prints. Every property is always there; `id` is null when no run began. */
-export interface RunReport {
-  readonly id: string | null
-  readonly status: "completed" | "failed" | "cancelled"
-  readonly output: unknown
-  readonly error: ErrorInfo | null
+export const printJson = (value: unknown): void => printResult(printable(JSON.stringify(value, undefined, 2)))
+
+export const printLines = (lines: ReadonlyArray<string>): void => printResult(printable(lines.join("\n")))
+
+/** Tells the person something that is no part of the result. */
+export const tell = (...lines: ReadonlyArray<string>): void => {
+  if (lines.length > 0) process.stderr.write(printable(`${lines.join("\n")}\n`))
 }
 
-const printJson = (value: unknown): void => printResult(printable(JSON.stringify(value, undefined, 2)))
-
-const printProblem = (message: string, origin: string | undefined): void => {
-  process.stderr.write(printable(`keyflow: ${message}\n${origin === undefined ? "" : `  (thrown at ${origin})\n`}`))
+export const tellProblem = ({ message, path }: ErrorInfo, origin?: string): void => {
+  const placed = path === "" || message.includes(`"${path}"`) ? message : `"${path}" failed: ${message}`
+  tell(`keyflow: ${placed}`, ...(origin === undefined ? [] : [`  (thrown at ${origin})`]))
 }
 
-const placed = ({ message, path }: ErrorInfo): string =>
-  path === "" || message.includes(`"${path}"`) ? message : `"${path}" failed: ${message}`
-
-export const reportRun = (report: RunReport, json: boolean, origin?: string): void => {
-  if (report.error !== null) printProblem(placed(report.error), origin)
-  if (json) printJson(report)
-  else if (report.status === "completed") printJson(report.output)
-  process.exitCode = report.status === "completed" ? ExitStatus.completed : ExitStatus.failed
+/** A run that is not paused and has not completed was cancelled, has failed, or is held up by a fault. */
+export const exitStatusOf = ({ status, error }: Run): number => {
+  if (status === "completed") return ExitStatus.completed
+  return status === "paused" && error === null ? ExitStatus.paused : ExitStatus.failed
 }
 
-export const reportRefusal = ({ _tag, message, reportAs }: UsageError, json: boolean): void => {
-  reportRun({ id: null, status: "failed", output: null, error: { _tag: reportAs ?? _tag, message, path: "" } }, json)
-  process.exitCode = ExitStatus.usage
+/** Prints a run as a command's result: all of it for a script, and its output otherwise. */
+export const printRun = (run: Run, json: boolean): void => {
+  if (json) printJson(run)
+  else if (run.status === "completed") printJson(run.output)
+  process.exitCode = exitStatusOf(run)
+}
+
+/** A script gets the main properties of a run here too, with a null `id`. */
+export const reportRefusal = ({ _tag, message, reportAs }: UsageError | Refusal, json: boolean): void => {
+  const error = { _tag: reportAs ?? _tag, message, path: "" }
+  tellProblem(error)
+  if (json) printJson({ id: null, status: "failed", output: null, error, waits: [] })
+  process.exitCode = _tag === "UsageError" ? ExitStatus.usage : ExitStatus.failed
 }

@@ -1,3 +1,4 @@
+import { once } from "node:events"
 import { constants } from "node:os"
 import { ExitStatus } from "./process.ts"
 
@@ -9,17 +10,23 @@ export type StopReason =
 
 export interface Stop {
   readonly signal: AbortSignal
+  readonly stopped: Promise<undefined>
   readonly reason: () => StopReason | undefined
 }
 
 /** npm and npx pass on a Ctrl-C that the terminal has already delivered, so one press can arrive twice. */
 const echoMillis = 500
 
+const notices = {
+  cancel: "Cancelling. Press Ctrl-C again to quit without undoing.",
+  suspend: "Suspending. Press Ctrl-C again to quit at once."
+}
+
 /**
- * Turns Ctrl-C, SIGTERM and an error that nothing caught into an orderly stop, which leaves time to undo.
+ * Turns Ctrl-C, SIGTERM and an error that nothing caught into an orderly stop, which leaves time to undo or to suspend.
  * A second Ctrl-C exits at once.
  */
-export const watchForStop = (): Stop => {
+export const watchForStop = (response: keyof typeof notices): Stop => {
   const controller = new AbortController()
   let reason: StopReason | undefined
   let firstSignalAt: number | undefined
@@ -34,7 +41,7 @@ export const watchForStop = (): Stop => {
     process.on(name, () => {
       if (firstSignalAt === undefined) {
         firstSignalAt = performance.now()
-        process.stderr.write("\rCancelling. Press Ctrl-C again to quit without undoing.\n")
+        process.stderr.write(`\r${notices[response]}\n`)
         stop({ kind: "signal", exitStatus })
       } else if (performance.now() - firstSignalAt > echoMillis) {
         process.exit(exitStatus)
@@ -48,5 +55,6 @@ export const watchForStop = (): Stop => {
     stop({ kind: "stalled" })
   })
 
-  return { signal: controller.signal, reason: () => reason }
+  const stopped = once(controller.signal, "abort").then(() => undefined)
+  return { signal: controller.signal, stopped, reason: () => reason }
 }

@@ -56,20 +56,21 @@ export default flow("stalls")
 })
 afterAll(project.remove)
 
+const inMemory = { KEYFLOW_STORE: "memory" }
+const keyflow = (...args: Array<string>) => project.start(args, inMemory).done
+
 describe.concurrent("keyflow run", () => {
   it("prints one JSON value, whatever the module logs or leaves open", async () => {
     const input = '{"name":"Ada","born":"1815-12-10T00:00:00Z"}'
-    const { status, stdout, stderr } = await project.keyflow(
-      "run",
-      "greet.ts",
-      "--input",
-      input,
-      "--id",
-      "r1",
-      "--json"
-    )
+    const { status, stdout, stderr } = await keyflow("run", "greet.ts", "--input", input, "--id", "r1", "--json")
     expect(JSON.parse(stdout)).toEqual({
       id: "r1",
+      flow: "greet",
+      version: 1,
+      waits: [],
+      wakeAt: null,
+      createdAt: expect.any(Number),
+      updatedAt: expect.any(Number),
       status: "completed",
       output: { text: "Hello, Ada", year: 1815, token: expect.stringContaining("redacted") },
       error: null
@@ -79,8 +80,8 @@ describe.concurrent("keyflow run", () => {
   })
 
   it("reads input from a file with a BOM and CRLF, and from standard input", async () => {
-    expect((await project.keyflow("run", "greet.ts", "--input", "@windows.json")).stdout).toContain("Hello, Zoë")
-    const { child, done } = project.start(["run", "greet.ts", "--input", "@-"])
+    expect((await keyflow("run", "greet.ts", "--input", "@windows.json")).stdout).toContain("Hello, Zoë")
+    const { child, done } = project.start(["run", "greet.ts", "--input", "@-"], inMemory)
     child.stdin.end('{"name":"pipe"}')
     expect((await done).stdout).toContain("Hello, pipe")
   })
@@ -91,7 +92,7 @@ describe.concurrent("keyflow run", () => {
   })
 
   it("exits with 1 when a node fails, naming the line and printing no escape code", async () => {
-    const { status, stdout, stderr } = await project.keyflow("run", "greet.ts", "--input", '{"name":""}', "--json")
+    const { status, stdout, stderr } = await keyflow("run", "greet.ts", "--input", '{"name":""}', "--json")
     expect(JSON.parse(stdout)).toMatchObject({
       status: "failed",
       output: null,
@@ -120,13 +121,16 @@ describe.concurrent("keyflow run", () => {
   })
 
   it.each(["unserved.ts", "stalls.ts"])("fails when %s waits for what nothing can settle", async (module) => {
-    const { status, stdout } = await project.start(["run", module, "--json"], { HANG: "1" }).done
+    const { status, stdout } = await project.start(["run", module, "--json"], {
+      HANG: "1",
+      ...(module === "stalls.ts" && inMemory)
+    }).done
     expect(JSON.parse(stdout)).toMatchObject({ status: "failed", error: { _tag: "Stalled" } })
     expect(status).toBe(1)
   })
 
-  it("undoes what was done at Ctrl-C", async () => {
-    const { child, done, printed } = project.start(["run", "saga.ts", "--json"])
+  it("undoes a run in memory at Ctrl-C", async () => {
+    const { child, done, printed } = project.start(["run", "saga.ts", "--json"], inMemory)
     await printed("waiting")
     child.kill("SIGINT")
     const { status, stdout, stderr } = await done
@@ -136,7 +140,7 @@ describe.concurrent("keyflow run", () => {
   })
 
   it("gives up a stuck undoing at another Ctrl-C", async () => {
-    const { child, done, printed } = project.start(["run", "stuck.ts"])
+    const { child, done, printed } = project.start(["run", "stuck.ts"], inMemory)
     await printed("waiting")
     const pressing = setInterval(() => child.kill("SIGINT"), 100)
     const { status, stderr } = await done.finally(() => clearInterval(pressing))
@@ -144,10 +148,18 @@ describe.concurrent("keyflow run", () => {
     expect(status).toBe(130)
   })
 
-  it("undoes and reports a run whose code throws outside any node", async () => {
-    const { status, stdout, stderr } = await project.keyflow("run", "stray.ts", "--json")
+  it("undoes and reports a run in memory whose code throws outside any node", async () => {
+    const { status, stdout, stderr } = await keyflow("run", "stray.ts", "--json")
     expect(stderr).toContain("✓ book:undo")
     expect(JSON.parse(stdout)).toMatchObject({ status: "failed", error: { message: expect.stringContaining("stray") } })
+    expect(status).toBe(1)
+  })
+
+  it("suspends a durable run whose code throws outside any node", async () => {
+    const { status, stdout, stderr } = await project.keyflow("run", "stray.ts", "--id", "stray", "--json")
+    expect(stderr).toMatch(/thrown at stray\.ts:\d+[^]*keyflow resume stray\.ts stray\n/)
+    expect(stderr).not.toContain("undoing")
+    expect(JSON.parse(stdout)).toMatchObject({ status: "pending", error: { _tag: "UncaughtError" } })
     expect(status).toBe(1)
   })
 

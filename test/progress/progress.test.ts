@@ -1,5 +1,6 @@
 import * as S from "effect/Schema"
-import { flow, runPromise } from "keyflow"
+import { approval, flow, openEngine, runPromise } from "keyflow"
+import { memory } from "keyflow/memory"
 import { printable, progress } from "keyflow/progress"
 import stringWidth from "string-width"
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest"
@@ -203,5 +204,35 @@ describe("printable", () => {
     const text = "a\x1b]0;title\x07\r\u009b\u202e\tb\n"
     expect(printable(text)).toBe("a\\u001b]0;title\\u0007\\u000d\\u009b\\u202e\tb\n")
     expect(JSON.parse(printable(JSON.stringify(text)))).toBe(text)
+  })
+})
+
+describe("a run that pauses", () => {
+  const asking = flow("asking", { input: { all: S.Array(S.Number) } })
+    .map("each", { over: "all", as: "n", body: (each) => each.node(approval("ask", {})) })
+    .node(approval("last", {}))
+    .output()
+
+  const answerAll = async (stream) => {
+    vi.useRealTimers()
+    await using engine = await openEngine({ flows: [asking], store: memory(), onEvent: progress({ stream }) })
+    await engine.start(asking, { all: [1] }, { id: "r" })
+    for (const path of ["each[0]/ask", "last"]) {
+      await engine.settled("r")
+      await engine.answer("r", path, {}, { by: "ops\x1b" })
+    }
+    await engine.settled("r")
+  }
+
+  it("leaves a tree for each stretch on a terminal", async () => {
+    const stream = terminal()
+    await answerAll(stream)
+    expect(untimed(screenOf(stream.writes))).toEqual([])
+  })
+
+  it("tells of waits and answers in plain lines", async () => {
+    const stream = pipe()
+    await answerAll(stream)
+    expect(untimed(screenOf(stream.writes))).toEqual([])
   })
 })

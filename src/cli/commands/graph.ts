@@ -2,10 +2,10 @@ import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
 import { toMermaid, toOutline } from "../../index.ts"
-import { printable } from "../../progress/text.ts"
-import { flowFlag, moduleArgument } from "../arguments.ts"
+import { flowFlag, jsonFlag, moduleArgument } from "../arguments.ts"
 import { chooseFlow, loadModule } from "../load.ts"
-import { printResult, reserveStdout } from "../process.ts"
+import { reserveStdout } from "../process.ts"
+import { printJson, printLines } from "../report.ts"
 
 const format = Flag.Literals("format", ["mermaid", "text"]).pipe(
   Flag.withDescription("A Mermaid flowchart, or an outline"),
@@ -14,11 +14,13 @@ const format = Flag.Literals("format", ["mermaid", "text"]).pipe(
 
 export const graph = Command.make(
   "graph",
-  { module: moduleArgument, flow: flowFlag, format },
+  { module: moduleArgument, flow: flowFlag, format, json: jsonFlag },
   Effect.fnUntraced(function* (options) {
     reserveStdout()
     const flow = yield* chooseFlow(yield* loadModule(options.module), options.flow)
-    printResult(printable(options.format === "mermaid" ? toMermaid(flow.graph) : toOutline(flow.graph)))
+    const diagram = options.format === "mermaid" ? toMermaid(flow.graph) : toOutline(flow.graph)
+    if (options.json) printJson({ flow: flow.id, format: options.format, diagram })
+    else printLines([diagram])
   })
 ).pipe(
   Command.withDescription("Draw a flow without running it"),

@@ -2,11 +2,15 @@ import { randomUUID } from "node:crypto"
 import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import { decodeInput } from "../../runtime/json.ts"
-import { flowFlag, jsonFlag, moduleArgument, optionalText } from "../arguments.ts"
+import { flowFlag, idFlag, jsonFlag, moduleArgument, optionalText } from "../arguments.ts"
+import { driveOne } from "../drive.ts"
 import { runInMemory } from "../in-memory.ts"
 import { readJson } from "../input.ts"
 import { chooseFlow, loadModule } from "../load.ts"
 import { reserveStdout } from "../process.ts"
+import { attempt } from "../refusal.ts"
+import { chooseStore, storeFlag } from "../store.ts"
+import { canPause, holdsSecret } from "../traits.ts"
 import { UsageError } from "../usage-error.ts"
 
 export const run = Command.make(
@@ -15,12 +19,12 @@ export const run = Command.make(
     module: moduleArgument,
     flow: flowFlag,
     input: optionalText("input", "JSON|@file", "The flow's input; @- reads standard input (default: {})"),
-    id: optionalText("id", "RUN", "The run's id (default: a random one)"),
+    id: idFlag,
+    store: storeFlag,
     json: jsonFlag
   },
   Effect.fnUntraced(function* ({ id = randomUUID(), json, ...options }) {
     if (json) reserveStdout()
-    if (id === "") return yield* new UsageError({ message: "--id is empty." })
     const given = yield* readJson(options.input ?? "{}", "--input")
     const module = yield* loadModule(options.module)
     const flow = yield* chooseFlow(module, options.flow)
@@ -29,10 +33,23 @@ export const run = Command.make(
       ({ _tag, message }) => new UsageError({ message, reportAs: _tag })
     )
 
-    return yield* Effect.promise(() => runInMemory({ id, flow, input, services: module.services }, json))
+    yield* attempt(() => {
+      const store = chooseStore(options.store)
+      const pauses = canPause(flow.graph)
+      if (store.file === undefined && !pauses) return runInMemory({ id, flow, input, services: module.services }, json)
+      // The engine's own refusal names the key, and knows nothing of this way out.
+      if (!pauses && holdsSecret(flow.graph)) {
+        const message = `"${flow.id}" has a Redacted key, and no secret may reach a store. Put the secret in a service, or run the flow with --store memory.`
+        throw new UsageError({ message })
+      }
+      // An id that is started again may belong to an older version.
+      const flows = module.flows.filter((each) => each.id === flow.id)
+      const errand = { module: { ...module, flows }, store, json, createsStore: true }
+      return driveOne(errand, (engine) => engine.start(flow, input, { id }))
+    })
   })
 ).pipe(
-  Command.withDescription("Run a flow in memory, with live progress"),
+  Command.withDescription("Start a durable run, with live progress"),
   Command.withExamples([
     { command: `keyflow run order.ts --input '{"sku":"bolt"}'`, description: "Run the module's only flow" },
     { command: "keyflow run flows.ts --flow refund --input @refund.json --json", description: "Run one for a script" }

@@ -91,6 +91,7 @@ export const journalEvents = (run: {
       case "started":
         return containerKinds.has(entry.kind) ? [] : [{ type: "attempt.started", path, attempt: entry.attempt }]
       case "failed": {
+        if (containerKinds.has(place.kind)) return []
         const { attempt, failure, retryAt } = entry
         const retry = retryAt !== undefined && { retryIn: retryAt - time }
         return [{ type: "attempt.failed", path, attempt, ...report(failure), ...retry }]

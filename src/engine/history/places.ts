@@ -39,12 +39,12 @@ export interface Change {
 export const isStep = (place: Place): place is Place & { kind: NodeKind } =>
   place.kind !== "run" && place.kind !== "arm" && place.kind !== "item" && place.kind !== "round"
 
-/** `a/b` and `a:undo` lie in `a`, and so does `a[3]`. The index in `a:escalation[0]` is part of its name. */
+/** `a/b`, `a[3]`, `a:undo`, `a:escalation[0]` and `a:again[1]:notify` all lie in `a`. */
 export const pathAround = (path: string): string => {
   const cut = Math.max(path.lastIndexOf("/"), path.lastIndexOf(":"))
   return path[cut] !== ":" && path.endsWith("]")
     ? path.slice(0, path.lastIndexOf("["))
-    : path.slice(0, Math.max(cut, 0))
+    : path.slice(0, Math.max(cut, 0)).replace(/:again\[\d+\]$/, "")
 }
 
 /** Whether it is one of keyflow's own steps beside a node, such as `pay:confirm`. */

@@ -1,0 +1,35 @@
+import * as Command from "effect/cli/Command"
+import * as Effect from "effect/Effect"
+import type { Run } from "../../engine/run-view.ts"
+import { jsonFlag, moduleArgument, runArgument } from "../arguments.ts"
+import { drive } from "../drive.ts"
+import { loadDurable } from "../load.ts"
+import { ExitStatus, reserveStdout } from "../process.ts"
+import { attempt } from "../refusal.ts"
+import { printJson, tell } from "../report.ts"
+import { chooseStore, storeFlag } from "../store.ts"
+
+const printCancelled = (run: Run, json: boolean): void => {
+  if (run.status === "completed") tell(`keyflow: The run "${run.id}" had already completed.`)
+  if (json) printJson(run)
+  const clean = run.status === "cancelled" && run.error?._tag !== "RollbackFailed"
+  process.exitCode = clean ? ExitStatus.completed : ExitStatus.failed
+}
+
+export const cancel = Command.make(
+  "cancel",
+  { module: moduleArgument, run: runArgument, store: storeFlag, json: jsonFlag },
+  Effect.fnUntraced(function* ({ run: id, json, ...options }) {
+    if (json) reserveStdout()
+    const module = yield* loadDurable(options.module)
+    yield* attempt(() =>
+      drive({
+        module,
+        store: chooseStore(options.store),
+        json,
+        begin: (engine) => engine.cancel(id).then(() => [id]),
+        report: ([run]) => printCancelled(run!, json)
+      })
+    )
+  })
+).pipe(Command.withDescription("Cancel a run, and undo what it did"))

@@ -1,0 +1,46 @@
+import * as Argument from "effect/cli/Argument"
+import * as Command from "effect/cli/Command"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import type { Run } from "../../engine/run-view.ts"
+import { jsonFlag, moduleArgument, runArgument } from "../arguments.ts"
+import { drive, driveOne } from "../drive.ts"
+import { loadDurable } from "../load.ts"
+import { ExitStatus, reserveStdout } from "../process.ts"
+import { attempt } from "../refusal.ts"
+import { exitStatusOf, printJson, printLines } from "../report.ts"
+import { chooseStore, storeFlag } from "../store.ts"
+import { runLines } from "../views/runs.ts"
+
+const printRuns = (runs: ReadonlyArray<Run>, json: boolean): void => {
+  if (json) printJson(runs)
+  else printLines(runs.length === 0 ? ["No run has crashed or is due."] : runLines(runs))
+  const statuses = new Set(runs.map(exitStatusOf))
+  process.exitCode = [ExitStatus.failed, ExitStatus.paused].find((status) => statuses.has(status))
+}
+
+export const resume = Command.make(
+  "resume",
+  {
+    module: moduleArgument,
+    run: runArgument.pipe(Argument.optional, Argument.map(Option.getOrUndefined)),
+    store: storeFlag,
+    json: jsonFlag
+  },
+  Effect.fnUntraced(function* ({ run: id, json, ...options }) {
+    if (json) reserveStdout()
+    const module = yield* loadDurable(options.module)
+    yield* attempt(() => {
+      const errand = { module, store: chooseStore(options.store), json }
+      return id === undefined
+        ? drive({ ...errand, begin: (engine) => engine.resumeAll(), report: (runs) => printRuns(runs, json) })
+        : driveOne(errand, (engine) => engine.resume(id).then(() => id))
+    })
+  })
+).pipe(
+  Command.withDescription("Carry on a failed, suspended or crashed run, or all crashed and due ones"),
+  Command.withExamples([
+    { command: "keyflow resume expenses.ts march", description: "Go on from where one run stands" },
+    { command: "keyflow resume expenses.ts", description: "Take up all that is due, as from cron" }
+  ])
+)

@@ -1,0 +1,44 @@
+import * as Command from "effect/cli/Command"
+import * as Flag from "effect/cli/Flag"
+import * as Option from "effect/Option"
+import { jsonFlag, optionalText } from "../arguments.ts"
+import { attempt } from "../refusal.ts"
+import { printJson, printLines } from "../report.ts"
+import { withStore } from "../session.ts"
+import { shellWord } from "../shell.ts"
+import { chooseStore, storeFlag } from "../store.ts"
+import { runLines } from "../views/runs.ts"
+
+export const runs = Command.make(
+  "runs",
+  {
+    flow: optionalText("flow", "ID", "Only this flow's runs"),
+    status: Flag.Literals("status", ["pending", "running", "paused", "completed", "failed", "cancelled"]).pipe(
+      Flag.withDescription("Only runs in this status"),
+      Flag.optional,
+      Flag.map(Option.getOrUndefined)
+    ),
+    limit: Flag.Int("limit").pipe(
+      Flag.withDescription("How many to list (default: 50)"),
+      Flag.filter(
+        (limit) => limit > 0,
+        () => "a number above 0"
+      ),
+      Flag.withDefault(50)
+    ),
+    before: optionalText("before", "RUN", "Only runs older than this one"),
+    store: storeFlag,
+    json: jsonFlag
+  },
+  ({ store, json, limit, ...filter }) =>
+    attempt(async () => {
+      const found = await withStore(chooseStore(store), (engine) => engine.list({ ...filter, limit: limit + 1 }))
+      const page = found.slice(0, limit)
+      if (json) printJson(page)
+      else printLines(page.length === 0 ? ["No runs."] : runLines(page))
+      if (found.length > limit) process.stderr.write(`There are more: add --before=${shellWord(page.at(-1)!.id)}\n`)
+    })
+).pipe(
+  Command.withDescription("List stored runs, newest first"),
+  Command.withExamples([{ command: "keyflow runs --status paused", description: "See what is waiting" }])
+)

@@ -1,0 +1,67 @@
+import * as Command from "effect/cli/Command"
+import { contextAt, timelineOf } from "../../engine/history/index.ts"
+import type { Run } from "../../engine/run-view.ts"
+import type { Recorded } from "../../runtime/entries.ts"
+import { formatTime, oneLine } from "../../progress/text.ts"
+import { describeShape, shapeOf } from "../answering/shape.ts"
+import { allFlag, jsonFlag, optionalText, runArgument } from "../arguments.ts"
+import { attempt, noSuchStep } from "../refusal.ts"
+import { printJson, printLines } from "../report.ts"
+import { withStore } from "../session.ts"
+import { chooseStore, storeFlag } from "../store.ts"
+import { preview, table } from "../views/table.ts"
+import { timelineLines } from "../views/timeline.ts"
+import { waitLines } from "../views/waits.ts"
+
+const showContext = (id: string, journal: ReadonlyArray<Recorded>, path: string, json: boolean): void => {
+  const context = contextAt(journal, path)
+  if (context === undefined) throw noSuchStep(id, path)
+  if (json) return printJson({ id, path, context })
+  const rows = context.map(({ key, fingerprint, writer, value }) => [
+    oneLine(key),
+    fingerprint,
+    writer || "(input)",
+    preview(value, 200)
+  ])
+  printLines(rows.length === 0 ? ["No keys."] : table([["KEY", "FINGERPRINT", "WRITER", "VALUE"], ...rows]))
+}
+
+const showRun = (run: Run, journal: ReadonlyArray<Recorded>, json: boolean, all: boolean): void => {
+  const { steps, forked } = timelineOf(journal)
+  if (json) return printJson({ ...run, ...(forked && { forkedAt: forked.at }), steps })
+  printLines([
+    `run ${oneLine(run.id)}  ${oneLine(run.flow)}@${run.version}  ${run.status}  started ${formatTime(run.createdAt)}`,
+    ...(forked ? [`forked from ${oneLine(forked.from)} before ${forked.at}`] : []),
+    ...(run.traceId === undefined ? [] : [`trace ${run.traceId}`]),
+    "",
+    ...timelineLines(steps, run.createdAt, all),
+    ...run.waits.flatMap((wait) => [
+      "",
+      ...waitLines(wait),
+      `  It takes ${oneLine(describeShape(shapeOf(wait.answer)))}`
+    ]),
+    ...(run.error === null ? [] : ["", `${run.error._tag}: ${run.error.message}`]),
+    ...(run.output === null ? [] : ["", `output: ${preview(run.output, 2000)}`])
+  ])
+}
+
+export const show = Command.make(
+  "show",
+  {
+    run: runArgument,
+    at: optionalText("at", "PATH", "Show the keys that this step could read, with their values"),
+    all: allFlag,
+    store: storeFlag,
+    json: jsonFlag
+  },
+  ({ run: id, at, all, store, json }) =>
+    attempt(() =>
+      withStore(chooseStore(store), async (engine) => {
+        if (at !== undefined) return showContext(id, await engine.journal(id), at, json)
+        showRun(await engine.get(id, { json: true }), await engine.journal(id), json, all)
+      })
+    )
+).pipe(
+  Command.withDescription("Show a run's timeline, or its context at a step"),
+  Command.withExamples([{ command: "keyflow show march --at sumUp", description: "See what a step had to go on" }])
+)

@@ -1,0 +1,136 @@
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { Run } from "../engine/run-view.ts"
+import { StoreError } from "../engine/store.ts"
+import { type OpenEngine, openEngine } from "../index.ts"
+import { progress } from "../progress/index.ts"
+import { describeError } from "../runtime/failure.ts"
+import { converse } from "./answering/converse.ts"
+import { currentUser, hasTerminal } from "./answering/offer.ts"
+import { faultOf, servicesFailure, tellFailure, withFault } from "./failure.ts"
+import type { FlowModule } from "./load.ts"
+import { nextSteps } from "./next-steps.ts"
+import { Refusal } from "./refusal.ts"
+import { printRun, tell } from "./report.ts"
+import { placeInStore, withStore } from "./session.ts"
+import { commandLine } from "./shell.ts"
+import { type Stop, watchForStop } from "./stop.ts"
+import { type StoreChoice, storeLayer } from "./store.ts"
+import { loadTelemetry } from "./telemetry.ts"
+
+export interface Errand {
+  readonly module: FlowModule
+  readonly store: StoreChoice
+  readonly json: boolean
+  readonly createsStore?: boolean
+  /** Who answers on the terminal. */
+  readonly by?: string | undefined
+  /** Sets runs going, and gives their ids. */
+  readonly begin: (engine: OpenEngine<never>) => Promise<ReadonlyArray<string>>
+  /** Prints the result, and sets the exit status. */
+  readonly report: (runs: ReadonlyArray<Run>) => void
+}
+
+/** Gives undefined if the command is stopped first. */
+const unlessStopped = <A>(work: Promise<A>, stop: Stop): Promise<A | undefined> => Promise.race([work, stop.stopped])
+
+const open = async (
+  { module, store, createsStore = false }: Errand,
+  telemetry: FlowModule["services"]
+): Promise<OpenEngine<never>> => {
+  let thrown: { readonly error: unknown } | undefined
+  const services = Layer.tapCause(Layer.provideMerge(module.services, telemetry), (cause) =>
+    Effect.sync(() => (thrown = { error: Cause.squash(cause) }))
+  )
+  const options = { flows: module.flows, services, recover: false, onEvent: progress() }
+  return openEngine({ ...options, store: await storeLayer(store, createsStore) }).catch((error: unknown) => {
+    if (thrown === undefined) throw error
+    const { _tag, message } = servicesFailure(thrown.error)
+    throw new Refusal({ reportAs: _tag, message })
+  })
+}
+
+const settle = async (
+  engine: OpenEngine<never>,
+  ids: ReadonlyArray<string>,
+  errand: Errand,
+  stop: Stop
+): Promise<Array<Run>> => {
+  const runs = await Promise.all(ids.map((id) => engine.settled(id, { json: true })))
+  if (errand.json || !hasTerminal()) return runs
+  const answered: Array<Run> = []
+  for (const run of runs) answered.push(await converse(engine, run, errand.by ?? currentUser(), stop.signal))
+  return answered
+}
+
+/** Suspends the runs, and reads how they stand. Nothing could resume a run in memory, so that is cancelled. */
+const halt = async (engine: OpenEngine<never>, ids: ReadonlyArray<string>, store: StoreChoice): Promise<Array<Run>> => {
+  const read = (from: OpenEngine<never>): Promise<Array<Run>> =>
+    Promise.all(ids.map((id) => from.get(id, { json: true })))
+  if (store.file === undefined) return Promise.all(ids.map((id) => engine.cancel(id))).then(() => read(engine))
+  await engine.close()
+  return withStore(store, read)
+}
+
+/** What the run's last failure threw, as far as the store kept it. */
+const thrownIn = async (engine: OpenEngine<never>, { id, status }: Run): Promise<unknown> =>
+  status === "failed"
+    ? (await engine.journal(id)).findLast((entry) => entry.type === "ended")?.failure?.error
+    : undefined
+
+const carryOn = async (engine: OpenEngine<never>, errand: Errand, stop: Stop): Promise<void> => {
+  const { module, store } = errand
+  const beginning = errand.begin(engine)
+  // `cancel` lasts until its undoings end, so a stop must not wait for it.
+  if ((await unlessStopped(beginning, stop)) === undefined) await engine.close()
+  const ids = await beginning
+  let runs: Array<Run> | undefined
+  try {
+    runs = await unlessStopped(settle(engine, ids, errand, stop), stop)
+  } catch (error) {
+    if (!(error instanceof StoreError)) throw error
+    const resume = commandLine("resume", [module.path, ...(ids.length === 1 ? ids : [])], store)
+    const message = `${describeError(error).message}\nThe run is suspended. Once the store works again:\n  ${resume}`
+    throw new Refusal({ reportAs: error._tag, message })
+  }
+
+  const reason = runs === undefined ? stop.reason() : undefined
+  runs ??= (await halt(engine, ids, store)).map((run) =>
+    run.status === "completed" ? run : Object.assign(run, { error: withFault(run.error, faultOf(reason)) })
+  )
+  for (const run of runs) {
+    if (run.error !== null) tellFailure(run.error, reason ? undefined : await thrownIn(engine, run), reason)
+    tell(...nextSteps(run, module.path, store))
+  }
+  errand.report(runs)
+  if (reason?.kind === "signal" && runs.some(({ status }) => status !== "completed" && status !== "failed")) {
+    process.exitCode = reason.exitStatus
+  }
+}
+
+/** Runs a command that carries runs on, with progress and telemetry, until they have settled or it is stopped. */
+export const drive = async (errand: Errand): Promise<void> => {
+  const telemetry = await loadTelemetry()
+  const stop = watchForStop(errand.store.file === undefined ? "cancel" : "suspend")
+  const engine = await unlessStopped(open(errand, telemetry.layer), stop)
+  if (engine === undefined) {
+    const { _tag = "Cancelled", message = "Stopped before any run began." } = faultOf(stop.reason()) ?? {}
+    throw new Refusal({ reportAs: _tag, message })
+  }
+  try {
+    await carryOn(engine, errand, stop)
+  } catch (error) {
+    throw placeInStore(error, errand.store)
+  } finally {
+    await engine.close()
+    await telemetry.flush()
+  }
+}
+
+/** `drive`, for a command whose result is one run. */
+export const driveOne = (
+  errand: Omit<Errand, "begin" | "report">,
+  begin: (engine: OpenEngine<never>) => Promise<string>
+): Promise<void> =>
+  drive({ ...errand, begin: async (engine) => [await begin(engine)], report: ([run]) => printRun(run!, errand.json) })

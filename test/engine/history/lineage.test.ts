@@ -1,0 +1,78 @@
+import * as S from "effect/Schema"
+import { flow } from "keyflow"
+import { expect, it } from "vitest"
+import { lineageLines } from "../../../src/cli/views/lineage.ts"
+import { lineageOf } from "../../../src/engine/history/index.ts"
+import { everything, input } from "./flows.ts"
+import { fails, settledRun } from "./runs.ts"
+
+const edges = ({ origins }) => Object.fromEntries(origins.map(({ id, inputs }) => [id, inputs.map((each) => each.id)]))
+
+it("follows a key through subflows, partitions, maps, fallbacks and rounds, and gives each value once", async () => {
+  const lineage = lineageOf(await (await settledRun(everything, input)).journal(), "total")
+  expect(edges(lineage)).toEqual({
+    "route/true/sum#total": ["shop#price", "visit#doubles", "grow[1]/add#safe"],
+    "shop#price": ["shop/a/quote#price", "shop/b/quote#price"],
+    "shop/a/quote#price": ["inner/double#twice"],
+    "shop/b/quote#price": ["inner/double#twice"],
+    "inner/double#twice": ["inner/hide#hidden"],
+    "inner/hide#hidden": ["#seed"],
+    "visit#doubles": ["visit[0]/double#twice", "visit[1]/double#twice"],
+    "visit[0]/double#twice": ["visit[0]#n"],
+    "visit[1]/double#twice": ["visit[1]#n"],
+    "visit[0]#n": ["#list"],
+    "visit[1]#n": ["#list"],
+    "grow[1]/add#safe": ["grow[0]/add#safe"],
+    "grow[0]/add#safe": ["risky:fallback#safe"],
+    "risky:fallback#safe": ["inner/double#twice"],
+    "#seed": [],
+    "#list": []
+  })
+  expect(lineage.origins).toHaveLength(16)
+  expect(lineage.origins.some((origin) => "value" in origin)).toBe(false)
+  expect(lineageLines(lineage).filter((line) => line.includes("inner/hide"))).toHaveLength(1)
+})
+
+it("takes a key from the top level, else from its last write, or as a step saw it", async () => {
+  const journal = await (await settledRun(everything, input)).journal()
+  const first = (key, at?) => lineageOf(journal, key, { at, values: true })?.origins[0]
+  expect(first("safe")).toMatchObject({ writer: "grow[1]/add", value: -2 })
+  expect(first("safe", "grow[0]/add")).toMatchObject({ writer: "risky:fallback", value: -4 })
+  expect(first("hidden")).toMatchObject({ writer: "inner/hide", value: 2 })
+  expect([first("hidden", "shop"), first("never"), first("constructor")]).toEqual([undefined, undefined, undefined])
+})
+
+it("folds a huge map", async () => {
+  const list = Array.from({ length: 500 }, (_, index) => index)
+  const journal = await (await settledRun(everything, { seed: 1, list })).journal()
+  expect(lineageOf(journal, "doubles").origins[0]).toMatchObject({ folded: 495, inputs: { length: 5 } })
+  expect(lineageOf(journal, "doubles", { items: Infinity }).origins).toHaveLength(1002)
+})
+
+it("follows a long loop to its start, in lines that stay short", async () => {
+  const counting = flow("counting", { input: { n: S.Number } })
+    .loop("count", {
+      max: 3000,
+      until: "done",
+      onLimit: "fail",
+      body: (round) =>
+        round.node("add", {
+          reads: ["n"],
+          writes: { n: S.Number, done: S.Boolean },
+          run: ({ n }) => ({ n: n + 1, done: n === 2999 })
+        })
+    })
+    .output("n")
+  const lines = lineageLines(lineageOf(await (await settledRun(counting, { n: 0 })).journal(), "n"))
+  expect(lines.at(-1)).toContain("the run's input")
+  expect(Math.max(...lines.map((line) => line.length))).toBeLessThan(120)
+})
+
+it("names the person who supplied a value", async () => {
+  const stuck = flow("stuck")
+    .node("fetch", { writes: { rate: S.Number }, run: fails, onFailure: "escalate" })
+    .output("rate")
+  const { engine, id, journal } = await settledRun(stuck)
+  await engine.answer(id, "fetch:escalation[0]", { action: "supply", writes: { rate: 2 } }, { by: "ops" })
+  expect(lineageOf(await journal(), "rate").origins).toMatchObject([{ writer: "fetch", via: "person", by: "ops" }])
+})

@@ -1,0 +1,82 @@
+import * as S from "effect/Schema"
+import { approval, flow } from "keyflow"
+import { expect, it } from "vitest"
+import { timelineOf } from "../../../src/engine/history/index.ts"
+import { everything, input } from "./flows.ts"
+import { fails, settledRun } from "./runs.ts"
+
+const flat = (steps) => steps.flatMap((step) => [step, ...flat(step.steps)])
+const byPath = (journal) => Object.fromEntries(flat(timelineOf(journal).steps).map((step) => [step.path, step]))
+const statuses = (journal) =>
+  Object.fromEntries(Object.values(byPath(journal)).map(({ path, status }) => [path, status]))
+const never = () => new Promise<void>(() => {})
+
+it("nests steps as the flow does, as plain data", async () => {
+  const journal = await (await settledRun(everything, input)).journal()
+  const timeline = timelineOf(journal)
+  expect(JSON.parse(JSON.stringify(timeline))).toStrictEqual(timeline)
+  expect(timeline.steps).toMatchObject([
+    { path: "inner", kind: "subflow", steps: [{ path: "inner/hide" }, { path: "inner/double" }] },
+    { path: "shop", steps: [{ path: "shop/a", kind: "arm" }, { path: "shop/b" }] },
+    { path: "visit", items: 2, steps: [{ kind: "item", steps: [{ path: "visit[0]/double" }] }, { path: "visit[1]" }] },
+    { path: "risky", via: "fallback", error: { _tag: "NodeFailed" }, steps: [{ kind: "fallback" }] },
+    { path: "optional", status: "skipped", attempts: 0 },
+    { path: "grow", rounds: 2, steps: [{ kind: "round" }, { kind: "round" }] },
+    { path: "route", arm: "true", status: "completed" }
+  ])
+})
+
+it("tells what failed, timed out, was interrupted and was undone", async () => {
+  const saga = flow("saga")
+    .node("book", { run: () => {}, compensate: () => {} })
+    .node("hold", { run: () => {}, compensate: fails })
+    .parallel("both", {
+      arms: { a: (arm) => arm.node("slow", { timeout: 1, run: never }), b: (arm) => arm.node("idle", { run: never }) }
+    })
+    .output()
+  expect(statuses(await (await settledRun(saga)).journal())).toEqual({
+    book: "compensated",
+    "book:undo": "completed",
+    hold: "completed",
+    "hold:undo": "failed",
+    both: "failed",
+    "both/a": "failed",
+    "both/a/slow": "timeout",
+    "both/b": "interrupted",
+    "both/b/idle": "interrupted"
+  })
+})
+
+it("shows waits and retries while they last, and then who answered", async () => {
+  const signOff = approval("signOff", { writes: { ok: S.Boolean } })
+  const waiting = flow("waiting", { input: { list: S.Array(S.Number) } })
+    .map("each", { over: "list", as: "n", body: (each) => each.node(signOff), collect: {} })
+    .node("later", { retry: { times: 1, delay: "1 hour" }, run: fails })
+    .output()
+  const { engine, id, journal } = await settledRun(waiting, { list: [1, 2] })
+  await engine.answer(id, "each[0]/signOff", { ok: true }, { by: "finance" })
+  expect(byPath(await journal())).toMatchObject({
+    each: { status: "paused" },
+    "each[0]/signOff": { status: "completed", answered: { by: "finance" }, crashes: 0 },
+    "each[1]/signOff": { status: "paused", waiting: { path: "each[1]/signOff" } }
+  })
+  await engine.answer(id, "each[1]/signOff", { ok: true })
+  expect(byPath(await journal()).later).toMatchObject({ status: "retrying", attempts: 1, retryAt: expect.any(Number) })
+})
+
+it("marks what a fork inherited", async () => {
+  const { engine, id, journal } = await settledRun(everything, input)
+  const { forked, steps } = timelineOf(await journal(await engine.fork(id, { from: "risky" })))
+  expect(forked).toEqual({ from: id, at: "risky" })
+  expect(steps.filter((step) => step.inherited).map((step) => step.path)).toEqual(["inner", "shop", "visit"])
+})
+
+it("counts a stretch that never ended as a crash of the node in flight, and a suspension as none", async () => {
+  const journal = await (await settledRun(everything, input)).journal()
+  const cut = journal.slice(0, journal.findIndex(({ path }) => path === "inner/hide") + 1)
+  const then = (...types) => byPath([...cut, ...types.map((type) => ({ type, path: "", seq: 99, time: 0 }))])
+  expect(then()["inner/hide"]).toMatchObject({ status: "running", crashes: 0 })
+  expect(then("active", "active")).toMatchObject({ inner: { crashes: 0 }, "inner/hide": { crashes: 1 } })
+  expect(then("suspended")["inner/hide"].status).toBe("interrupted")
+  expect(then("suspended", "active")["inner/hide"].crashes).toBe(0)
+})
