@@ -93,3 +93,20 @@ it("takes only a boolean for confirm", () => {
     `${who} needs "confirm" to be true or false.`
   ])
 })
+
+describe("a subflow", () => {
+  const placed = (inner: unknown, options: object) =>
+    sentencesOf(() => flow("f").node(flow("w").node(inner).output().with(options)).output())
+  const cache = { ttl: "1 hour" }
+
+  it("cannot be cached if it asks a question, which later runs would pass by", () => {
+    for (const inner of [makeApproval("a", {}), makeSignal("a", {}), writer("a", {}, { confirm: true })]) {
+      expect(placed(inner, { cache })).toEqual([expect.stringContaining("asks a question inside")])
+    }
+    expect(placed(makeSleep("a", { duration: 5 }), { cache, confirm: true })).toEqual([])
+  })
+
+  it("cannot escalate on a crash, which only its nodes can", () => {
+    expect(placed(writer("a", {}), { onCrash: "escalate" })).toEqual([expect.stringContaining("the nodes inside it")])
+  })
+})

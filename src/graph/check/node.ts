@@ -86,6 +86,19 @@ const compensates = ({ policy, work }: NodeStep): boolean =>
   policy.compensate !== undefined ||
   (work.kind === "flow" && nodesIn(work.flow.steps).some((inner) => inner.policy.compensate !== undefined))
 
+const asks = ({ work, policy }: NodeStep): boolean =>
+  work.kind === "approval" || work.kind === "signal" || policy.confirm === true
+
+const checkSubflow = ({ work, policy }: NodeStep, place: Place): void => {
+  if (work.kind !== "flow") return
+  if (policy.cache !== undefined && nodesIn(work.flow.steps).some(asks)) {
+    report(place, `${place.who} has cache, but asks a question inside, which a cached result would pass by.`)
+  }
+  if (policy.onCrash === "escalate") {
+    report(place, `${place.who} is a subflow, which a crash never repeats. Give "onCrash" to the nodes inside it.`)
+  }
+}
+
 /** The rules that a node keeps wherever it stands. */
 const checkAlone = (step: NodeStep, typeOf: (read: Read) => AST.AST, place: Place): void => {
   const { policy, reads, writes } = step
@@ -100,6 +113,7 @@ const checkAlone = (step: NodeStep, typeOf: (read: Read) => AST.AST, place: Plac
   if (policy.errorInto !== undefined && policy.onFailure !== "skip")
     report(place, say.needsSkip(place.who, "errorInto"))
   if (policy.cache !== undefined && compensates(step)) report(place, say.cachedCompensation(place.who))
+  checkSubflow(step, place)
   if (typeof policy.fallback?.use === "object") checkFallback(step, policy.fallback.use, typeOf, place)
 }
 
