@@ -4,7 +4,6 @@ import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
-import type { Runnable } from "../builder/runnable.ts"
 import { type AnyFlow, Engine, type EngineOptions, type ServicesOf } from "./engine.ts"
 import type { Operations } from "./operations.ts"
 import type { Store } from "./store.ts"
@@ -28,18 +27,15 @@ export const openEngine = async <Flow extends AnyFlow = never, Services = never>
   options: EngineOptions<Flow> & { readonly store: Layer.Layer<Store, unknown> } & Provided<ServicesOf<Flow>, Services>
 ): Promise<OpenEngine<Services>> => {
   const { store, services, ...settings } = options
-  if (!Layer.isLayer(store))
+  if (!Layer.isLayer(options.store))
     throw new TypeError('openEngine needs a store, such as sqlite("runs.db") from "keyflow/sqlite".')
   // `Provided` has made the caller give every service that the flows need.
-  const provided = Layer.provideMerge(store, (services ?? Layer.empty) as Layer.Layer<never, unknown>)
+  const provided = Layer.provideMerge(store, services ?? Layer.empty) as Layer.Layer<Store, unknown>
   const scope = Scope.makeUnsafe()
   const closeScope = Scope.close(scope, Exit.void)
   const context = await Effect.runPromise(
     Effect.onError(
-      Layer.buildWithScope(
-        Layer.provideMerge(Engine.layer<Runnable<never, unknown, unknown>>(settings as EngineOptions<never>), provided),
-        scope
-      ),
+      Layer.buildWithScope(Layer.provideMerge(Engine.layer(settings as EngineOptions<never>), provided), scope),
       () => closeScope
     )
   )

@@ -1,7 +1,7 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
-import type { Runnable } from "../builder/runnable.ts"
+import type { Durable, Runnable } from "../builder/runnable.ts"
 import type { Flat, ObjectOf } from "../builder/types/fields.ts"
 import type { SomeNode } from "../builder/types/node.ts"
 import type { ConductOf } from "../builder/types/settings.ts"
@@ -22,6 +22,9 @@ export interface TestOptions extends RunOptions {
 }
 
 type Conduct<N extends SomeNode> = ConductOf<N["~node"]>
+
+/** A test needs no engine: it stubs each wait with its answer. */
+type Services<N extends SomeNode> = Exclude<Conduct<N>["services"], Durable>
 
 /** A flow's output, or a node's writes and the key that its `errorInto` names. */
 export type TestResult<N extends SomeNode> = Conduct<N>["skippable"] extends true
@@ -44,7 +47,7 @@ export const runTestEffect = <N extends SomeNode>(
   subject: N,
   input: NoInfer<N["~node"]["reads"]>,
   { stubs = {}, ...options }: TestOptions = {}
-): Effect.Effect<TestResult<N>, Conduct<N>["error"] | FlowError, Conduct<N>["services"]> =>
+): Effect.Effect<TestResult<N>, Conduct<N>["error"] | FlowError, Services<N>> =>
   Effect.withFiber((fiber) => {
     const graph = graphOf(subject)
     const { clock, observer } = skipRetryPauses(fiber.getRef(Clock.Clock))
@@ -68,7 +71,7 @@ export const runTestEffect = <N extends SomeNode>(
 export const runTest = <N extends SomeNode>(
   subject: N,
   input: NoInfer<N["~node"]["reads"]>,
-  ...[options]: PromiseTestOptions<NoInfer<Conduct<N>["services"]>>
+  ...[options]: PromiseTestOptions<NoInfer<Services<N>>>
 ): Promise<TestResult<N>> => {
   // `PromiseTestOptions` has made the caller give a Layer for all of the services.
   const running = runTestEffect(subject, input, options) as Effect.Effect<TestResult<N>, unknown>

@@ -2,7 +2,7 @@ import type { SomeNode } from "../builder/types/node.ts"
 import type { Returned } from "../builder/types/result.ts"
 import type { FlowGraph, StepContext, Values } from "../graph/graph.ts"
 import type { StubFinder } from "../runtime/settings.ts"
-import { placesIn } from "./places.ts"
+import { stubPlaces } from "./places.ts"
 
 // A method's parameters are compared both ways, which lets a stub declare the reads that it expects.
 interface StubMethod {
@@ -40,7 +40,7 @@ const indexCount = (pattern: string): number => pattern.match(index)?.length ?? 
 
 /** Throws if a stub matches nothing, since the test would then run the real node. */
 export const stubFinder = (graph: FlowGraph, stubs: StubsByPath): StubFinder => {
-  const places = placesIn(graph.steps)
+  const places = stubPlaces(graph)
   for (const pattern of Object.keys(stubs)) {
     if (!pattern.includes("[]") && places.some((place) => matches(pattern.replace(index, "[]"), place))) continue
     const known = places.map((place) => place.replaceAll("[]", "")).join(", ")

@@ -8,7 +8,7 @@ import type { Call } from "../../runtime/frame.ts"
 import type { Settlement } from "../../runtime/host.ts"
 import { acceptInput } from "../../runtime/input.ts"
 import { decodeFields } from "../../runtime/json.ts"
-import { answerFields, signed } from "../../runtime/node/question.ts"
+import { answerFields, rejection, signed } from "../../runtime/node/question.ts"
 import { acceptWrites } from "../../runtime/node/writes.ts"
 import { type Cells, readAll } from "../../runtime/values/cell.ts"
 import { toTexts } from "../../runtime/values/fields.ts"
@@ -75,9 +75,8 @@ const checkRule = (
   settlement: { by?: string | undefined; at: number },
   subject: string
 ): Effect.Effect<void, InvalidInput> => {
-  const { work } = call.step
   const values = readAll(answer)
-  if ("require" in work && work.require !== undefined && values[work.require] === false) return Effect.void
+  if (rejection(call, values) !== undefined) return Effect.void
   return Effect.mapError(
     Effect.asVoid(catching(() => acceptWrites(call, signed(call.step, values, settlement)))),
     ({ error }) => {

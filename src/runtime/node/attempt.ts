@@ -7,7 +7,7 @@ import type { Cells } from "../values/cell.ts"
 import { withBreaker } from "./breaker.ts"
 import { invoke, isShielded } from "./invoke.ts"
 import { holding, withLimit } from "./limit.ts"
-import { ask } from "./question.ts"
+import { ask, stubbedAnswer } from "./question.ts"
 import { checkedInput } from "./reads.ts"
 import { sleep } from "./sleep.ts"
 import { begin } from "./started.ts"
@@ -88,7 +88,15 @@ export const attemptNode = (call: Call, frame: Frame, attempt: number): Attempte
   const { run } = frame
   const { breaker, limit } = step.policy
   const stub = run.stubs?.(path)
-  let attempted = stub === undefined ? workAttempt(call, frame, attempt) : functionAttempt(call, frame, attempt, stub)
+  let attempted =
+    stub === undefined
+      ? workAttempt(call, frame, attempt)
+      : functionAttempt(
+          call,
+          frame,
+          attempt,
+          "require" in step.work || "record" in step.work ? stubbedAnswer(call, stub) : stub
+        )
   if (limit !== undefined) attempted = withLimit(limit, call, attempted)
   if (breaker !== undefined) attempted = withBreaker(breaker, path, attempted)
   if (run.deadlines.now() - run.yieldedAt < longestTurn) return attempted

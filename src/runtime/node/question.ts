@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import { BrokenContract } from "../../graph/broken-contract.ts"
-import type { Field, NodeStep, Question, Retry, Values } from "../../graph/graph.ts"
+import type { Field, NodeStep, Question, Retry, StepContext, Values } from "../../graph/graph.ts"
 import { needsEngine } from "../../graph/sentences.ts"
 import type { Recorded } from "../entries.ts"
 import { Rejected, WaitExpired } from "../errors.ts"
@@ -32,6 +32,30 @@ export const signed = (
   "record" in work && work.record !== undefined
     ? { ...answer, [work.record]: { by: by ?? null, at: new Date(at) } }
     : answer
+
+/** The error for an answer that says no to what the node requires. */
+export const rejection = ({ path, step: { work } }: Call, answer: Values): Rejected | undefined => {
+  if (!("require" in work) || work.require === undefined || answer[work.require] !== false) return undefined
+  const reason = `"${path}" was answered with "${work.require}" false.`
+  return new Rejected({ path, reason, message: reason })
+}
+
+/** A test's stub for a question gives the answer, which is then treated as any other. */
+export const stubbedAnswer =
+  (call: Call, stub: (input: Values, step: StepContext) => unknown) =>
+  async (input: Values, step: StepContext): Promise<unknown> => {
+    const given: unknown = await stub(input, step)
+    return Effect.flatMap(
+      Effect.isEffect(given) ? (given as Effect.Effect<unknown, unknown>) : Effect.succeed(given),
+      (value) => {
+        const answer: Values = Object(value)
+        const refusal = rejection(call, answer)
+        return refusal
+          ? Effect.fail(refusal)
+          : Effect.succeed(signed(call.step, answer, { at: call.frame.run.clock.currentTimeMillisUnsafe() }))
+      }
+    )
+  }
 
 const answerSchema = memoize((step: NodeStep): object => {
   const { schema, definitions } = Schema.toJsonSchemaDocument(structOf(answerFields(step)))
@@ -93,7 +117,7 @@ const sendNotice = (
 }
 
 /** Turns a settlement into the node's writes. Throws a `Failure`. */
-const apply = (call: Call, question: Question, wait: string, settlement: Settlement): NodeResult => {
+const apply = (call: Call, wait: string, settlement: Settlement): NodeResult => {
   const { path, step, frame } = call
   if (settlement.writes === undefined) {
     throw failureOf(new WaitExpired({ path, message: `"${path}" got no answer before its deadline.` }))
@@ -105,10 +129,8 @@ const apply = (call: Call, question: Question, wait: string, settlement: Settlem
     Result.try(() => readAll(fromTexts(answerFields(step), settlement.writes))),
     () => invalidWrite(path, "answer", "It was stored for another schema")
   )
-  if (question.require !== undefined && answer[question.require] === false) {
-    const reason = `"${path}" was answered with "${question.require}" false.`
-    throw failureOf(new Rejected({ path, reason, message: reason }))
-  }
+  const refusal = rejection(call, answer)
+  if (refusal !== undefined) throw failureOf(refusal)
   return complete(call, { writes: acceptWrites(call, signed(step, answer, settlement)) }, true)
 }
 
@@ -133,7 +155,7 @@ export const ask = Effect.fnUntraced(function* (
   let notices = [-Infinity, remindAt]
   for (;;) {
     const settlement = host.settlementOf(wait)
-    if (settlement !== undefined) return yield* catching(() => apply(call, question, wait, settlement))
+    if (settlement !== undefined) return yield* catching(() => apply(call, wait, settlement))
     const now = clock.currentTimeMillisUnsafe()
     const [noticeAt = Infinity, ...later] = notices
     if (now >= until) yield* host.expire(wait)
