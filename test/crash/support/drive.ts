@@ -13,14 +13,22 @@ const answerTo = ({ kind, path, reads, error }: Wait) => {
 /** Starts a run unless it exists, and answers its questions until it ends. Several processes may do so at once. */
 export const drive = async (engine, flow, id: string) => {
   await engine.start(flow, { value: "start" }, { id })
+  const seen: string[] = []
   for (;;) {
     const run = await engine.settled(id)
     if (run.status === "completed" || run.status === "failed") return run
     if (run.waits.length === 0) throw new Error(`Settled with nothing to answer: ${JSON.stringify(run)}`)
-    for (const wait of run.waits.filter(({ path }) => !/ignored\d+$/.test(path))) {
-      // An earlier answer can lead to a failure that closes this wait.
-      await engine.answer(id, wait.path, answerTo(wait)).catch((error) => {
-        if (error._tag !== "NoSuchWait") throw error
+    const state = JSON.stringify(run)
+    if (seen.filter((earlier) => earlier === state).length > 3)
+      throw new Error(`Answers do not move it: ${await stateOf(engine, id)}`)
+    seen.push(state)
+    // Latest first, so that a question about a notice is answered while the notice still matters.
+    for (const wait of run.waits.filter(({ path }) => !/ignored\d+$/.test(path)).toReversed()) {
+      await engine.answer(id, wait.path, answerTo(wait)).catch(async (error) => {
+        // An earlier answer can lead to a failure that closes this wait.
+        const { waits } = await engine.get(id)
+        const stillOpen = waits.some(({ path, since }) => path === wait.path && since === wait.since)
+        if (error._tag !== "NoSuchWait" || stillOpen) throw error
       })
     }
   }
@@ -29,13 +37,17 @@ export const drive = async (engine, flow, id: string) => {
 export const timeline = (journal) =>
   journal.map(({ seq, type, path, attempt = "" }) => `${seq} ${type} ${path} ${attempt}`).join("\n")
 
+export const stateOf = async (engine, id: string) =>
+  `${JSON.stringify(await engine.get(id))}\n${timeline(await engine.journal(id))}`
+
 /** Drives these runs to their ends, and tells of one that does not get there. */
 export const finish = (engine, runs: Array<[flow: any, id: string]>) =>
   Promise.all(
     runs.map(([flow, id]) =>
       within(20_000 + 200 * runs.length, "It", drive(engine, flow, id)).catch(async (cause) => {
-        const state = `${JSON.stringify(await engine.get(id))}\n${timeline(await engine.journal(id))}`
-        throw new Error(`Run ${id} of ${flow.id} did not end. ${cause.message}\n${state}`, { cause })
+        throw new Error(`Run ${id} of ${flow.id} did not end. ${cause.message}\n${await stateOf(engine, id)}`, {
+          cause
+        })
       })
     )
   )

@@ -52,6 +52,12 @@ export const fixtures = (place: Place) => {
     wary: holding("wary", wait, { onCrash: "escalate" }),
     spinning: holding("spinning", spin),
     bulky: holding("bulky", (step) => wait(step).then(() => "x".repeat(500_000))),
+    undoing: line("undoing", step("first", undoable), step("last", {}, fail)),
+    fallingBack: line("fallingBack", step("first", { fallback: step("spare") }, fail)),
+    notifying: line(
+      "notifying",
+      approval("ask", { reads: value, writes: value, notify: (_, step) => note(place, step) })
+    ),
     /** Passes every commit point. */
     tour: line(
       "tour",

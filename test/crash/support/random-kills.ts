@@ -2,13 +2,20 @@ import { existsSync, statSync } from "node:fs"
 import { setTimeout as pause } from "node:timers/promises"
 import { openEngine } from "../../../src/index.ts"
 import { dice } from "./chance.ts"
-import { finish } from "./drive.ts"
+import { finish, stateOf } from "./drive.ts"
 import { generate } from "./generate.ts"
 import { executions } from "./ledger.ts"
 import { newPlace, storeAt } from "./place.ts"
 import { startWorker } from "./processes.ts"
 import { until } from "./until.ts"
 import { assertSound, historyOf, uninterrupted } from "./verdict.ts"
+
+const reportStall = async (place, worker, cause) => {
+  await using engine = await openEngine({ flows: [], store: storeAt(place), recover: false })
+  const runs = await engine.list({ status: ["pending", "running", "paused"], limit: 3 })
+  const states = await Promise.all(runs.map(({ id }) => stateOf(engine, id)))
+  throw new Error([cause.message, worker.printed(), ...states].join("\n"), { cause })
+}
 
 /**
  * Runs the generated flows from `seed` on, all at once, in `processes` processes on one store. Each process is killed
@@ -33,7 +40,8 @@ export const killAtRandom = async ({ seed, flows: count, kills, processes = 2 })
       const moment = progress() + 1 + roll(stride)
       let finished = false
       const driving = worker.call("driveAll", ids).finally(() => (finished = true))
-      await Promise.race([driving, until(`the runs from seed ${seed} move`, () => finished || progress() >= moment)])
+      const moving = until("the runs move", () => finished || progress() >= moment, 15_000 + 100 * count)
+      await Promise.race([driving, moving.catch((cause) => reportStall(place, worker, cause))])
       if (finished) return await driving
       await pause(roll(5))
       killed++

@@ -1,0 +1,17 @@
+import { expect, test } from "vitest"
+import { fixtures } from "./support/fixtures.ts"
+import { generate } from "./support/generate.ts"
+import { crashEveryStepThrice } from "./support/third-crash.ts"
+
+test.for([
+  { name: "undoing", path: "first:undo" },
+  { name: "fallingBack", path: "first:fallback" },
+  { name: "notifying", path: "ask:notify" }
+])("the third crash of $path is escalated, and a person's retry carries the run on", async ({ name, path }) => {
+  expect(await crashEveryStepThrice((place) => [fixtures(place)[name]])).toContain(path)
+})
+
+test("generated flows end as if uninterrupted when every step of them crashes three times", async () => {
+  const escalated = await crashEveryStepThrice((place) => [1, 3, 4, 9, 16].map((seed) => generate(seed, place)))
+  expect(escalated.length).toBeGreaterThan(30)
+})
