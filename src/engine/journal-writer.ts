@@ -64,7 +64,7 @@ export class JournalWriter extends Journal {
     super.apply(entry)
   }
 
-  open(wait: OpenWait): void {
+  open(wait: NonNullable<Batch["opened"]>[number]): void {
     this.#closed.delete(wait.path)
     this.#opened.push(wait)
   }

@@ -8,6 +8,8 @@ export class Mailbox {
   seen = 0
   readonly #cancel = new AbortController()
   readonly #settlements = new Map<string, string>()
+  /** An inbox that was read before the store let go of one of these must not bring it back. */
+  readonly #discarded = new Set<string>()
   readonly #listeners = new Map<string, () => void>()
 
   get cancelled(): AbortSignal {
@@ -21,8 +23,14 @@ export class Mailbox {
   }
 
   put(wait: string, settlement: string): void {
+    if (this.#discarded.has(wait + settlement)) return
     this.#settlements.set(wait, settlement)
     this.#listeners.get(wait)?.()
+  }
+
+  discard(wait: string): void {
+    this.#discarded.add(wait + this.#settlements.get(wait))
+    this.#settlements.delete(wait)
   }
 
   has(wait: string): boolean {

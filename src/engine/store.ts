@@ -71,8 +71,11 @@ export interface Release {
 export interface Batch {
   readonly now: number
   readonly rows: ReadonlyArray<JournalRow>
-  /** Opens these waits, or opens them again. One that is settled already stays so. Applied before `closed`. */
-  readonly opened?: ReadonlyArray<OpenWait>
+  /**
+   * Opens these waits, or opens them again. Applied before `closed`. One that is settled already stays so, unless it is
+   * opened `afresh`; if it had been closed, its settlement returns to the inbox, with a nudge.
+   */
+  readonly opened?: ReadonlyArray<OpenWait & { readonly afresh?: boolean }>
   /** These take no answer any more. A settlement stays for `settle` to compare with, but leaves the inbox. */
   readonly closed?: ReadonlyArray<string>
   readonly summary?: string

@@ -121,22 +121,16 @@ export class Stretch implements Host {
     }
   }
 
-  open(path: string, { reads, failure, ...asked }: Asked): void {
+  open(path: string, { reads, failure, ...asked }: Asked, afresh: boolean): void {
+    if (afresh) this.mailbox.discard(path)
     const shown = Object.fromEntries(Array.from(reads, ([name, cell]) => [name, JSON.parse(cell.text)]))
     const error = failure && describeError(failure.error, failure.path)
     this.journal.open({
       path,
+      ...(afresh && { afresh }),
       deadline: asked.deadline ?? null,
       info: JSON.stringify({ ...asked, reads: shown, since: this.#now, error })
     })
-    // A wait that is opened again may have been answered just as it was closed.
-    if (this.journal.reopenedAt > 0)
-      Effect.runFork(
-        Effect.andThen(
-          this.flush,
-          Effect.suspend(() => this.refresh)
-        )
-      )
   }
 
   settlementOf(wait: string): Settlement | undefined {

@@ -33,8 +33,8 @@ export interface Host {
   begin(span: Tracer.Span | undefined): EventBody
   /** Ends once the journal so far is on disk, or the run has been suspended because it cannot be. */
   readonly flush: Effect.Effect<void>
-  /** Goes to the store with the `waiting` entry that was just appended. */
-  open(wait: string, asked: Asked): void
+  /** Goes to the store with the `waiting` entry that was just appended. `afresh` throws its settlement away. */
+  open(wait: string, asked: Asked, afresh: boolean): void
   settlementOf(wait: string): Settlement | undefined
   /** Ends when the wait has a settlement. */
   settled(wait: string): Effect.Effect<void>

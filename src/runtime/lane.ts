@@ -39,3 +39,30 @@ export const waitFor = (
       Effect.ensuring(Effect.sync(() => run.timers.delete(timer)))
     )
   })
+
+/** Does `work`, but no longer than until the time `until` or `event`. The lane waits only when the work does. */
+export const cutShort = <Place extends { readonly run: RunState; readonly lane: Lane }>(
+  place: Place,
+  until: number,
+  event: Effect.Effect<void>,
+  work: (place: Place) => Effect.Effect<void>
+): Effect.Effect<void> => {
+  let asleep: Array<() => void> | undefined
+  const wake = (proceed: () => void): void => {
+    if (asleep === undefined) return proceed()
+    if (asleep.push(proceed) > 1) return
+    place.lane.wake(() => {
+      const waking = asleep ?? []
+      asleep = undefined
+      for (const each of waking) each()
+    })
+  }
+  const idle = (): void => {
+    asleep = []
+    place.lane.idle()
+  }
+  return Effect.raceFirst(
+    work({ ...place, lane: { idle, wake } }),
+    waitFor({ ...place, lane: { idle: () => {}, wake } }, until, event)
+  )
+}

@@ -53,7 +53,7 @@ export const run = <Input, Output, E, R>(
   })
 
 /** `services` is required exactly when the flow needs some. */
-export type PromiseOptions<R> = [R] extends [never]
+export type PromiseOptions<R> = [Exclude<R, Durable>] extends [never]
   ? [options?: RunOptions & { readonly services?: Layer.Layer<never, unknown> | undefined }]
   : [options: RunOptions & { readonly services: Layer.Layer<R, unknown> }]
 

@@ -5,12 +5,12 @@ import { BrokenContract } from "../../graph/broken-contract.ts"
 import type { Field, NodeStep, Question, Retry, StepContext, Values } from "../../graph/graph.ts"
 import { needsEngine } from "../../graph/sentences.ts"
 import type { Recorded } from "../entries.ts"
-import { Rejected, WaitExpired } from "../errors.ts"
+import { InvalidWrite, Rejected, WaitExpired } from "../errors.ts"
 import { catching, Failure, failureOf, report } from "../failure.ts"
 import { type Call, type Frame, type NodeResult, record } from "../frame.ts"
 import type { Host, Settlement } from "../host.ts"
 import { finalFailure } from "../journal.ts"
-import { waitFor } from "../lane.ts"
+import { cutShort, waitFor } from "../lane.ts"
 import { memoize } from "../memoize.ts"
 import { readAll } from "../values/cell.ts"
 import { fromTexts, structOf } from "../values/fields.ts"
@@ -66,12 +66,19 @@ const answerSchema = memoize((step: NodeStep): object => {
 export const waitPath = (path: string, attempt: number): string =>
   attempt === 1 ? path : `${path}:again[${attempt - 1}]`
 
-const open = (call: Call, frame: Frame, host: Host, question: Question, wait: string): Recorded<"waiting"> => {
+const open = (
+  call: Call,
+  frame: Frame,
+  host: Host,
+  question: Question,
+  wait: string,
+  afresh = false
+): Recorded<"waiting"> => {
   const { path, step } = call
   const before = host.journal.recordOf(path)?.waiting
   const same = before?.wait === wait ? before : undefined
   // A failure around it may have closed the wait since.
-  if (same !== undefined && same.seq > frame.since) return same
+  if (same !== undefined && same.seq > frame.since && !afresh) return same
   const now = frame.run.clock.currentTimeMillisUnsafe()
   const after = (pause: number | undefined): number | undefined =>
     pause === undefined ? undefined : Math.ceil(now + pause)
@@ -85,7 +92,7 @@ const open = (call: Call, frame: Frame, host: Host, question: Question, wait: st
     ...(until !== undefined && { until }),
     ...(remindAt !== undefined && { remindAt })
   })
-  host.open(wait, { ...asked, deadline: until, failure: call.about })
+  host.open(wait, { ...asked, deadline: until, failure: call.about }, afresh)
   frame.run.emit({ type: "wait.opened", path: wait, kind, ...(until !== undefined && { until }) })
   return host.journal.recordOf(path)!.waiting!
 }
@@ -116,22 +123,22 @@ const sendNotice = (
   })
 }
 
-/** Turns a settlement into the node's writes. Throws a `Failure`. */
+/** Turns a settlement into the node's writes. Throws a `Failure`: `InvalidWrite` if the answer does not pass. */
 const apply = (call: Call, wait: string, settlement: Settlement): NodeResult => {
   const { path, step, frame } = call
   if (settlement.writes === undefined) {
     throw failureOf(new WaitExpired({ path, message: `"${path}" got no answer before its deadline.` }))
   }
-  const { by, at } = settlement
-  record(frame, { type: "answered", path, wait, at, ...(by !== undefined && { by }) })
-  frame.run.emit({ type: "wait.answered", path: wait, ...(by !== undefined && { by }) })
   const answer = Result.getOrThrowWith(
     Result.try(() => readAll(fromTexts(answerFields(step), settlement.writes))),
     () => invalidWrite(path, "answer", "It was stored for another schema")
   )
-  const refusal = rejection(call, answer)
-  if (refusal !== undefined) throw failureOf(refusal)
-  return complete(call, { writes: acceptWrites(call, signed(step, answer, settlement)) }, true)
+  const outcome = rejection(call, answer) ?? acceptWrites(call, signed(step, answer, settlement))
+  const { by, at } = settlement
+  record(frame, { type: "answered", path, wait, at, ...(by !== undefined && { by }) })
+  frame.run.emit({ type: "wait.answered", path: wait, ...(by !== undefined && { by }) })
+  if (outcome instanceof Rejected) throw failureOf(outcome)
+  return complete(call, { writes: outcome }, true)
 }
 
 /** Opens a wait, tells of it, and takes the node's writes from its answer. */
@@ -155,13 +162,24 @@ export const ask = Effect.fnUntraced(function* (
   let notices = [-Infinity, remindAt]
   for (;;) {
     const settlement = host.settlementOf(wait)
-    if (settlement !== undefined) return yield* catching(() => apply(call, wait, settlement))
+    if (settlement !== undefined) {
+      const applied = yield* Effect.result(catching(() => apply(call, wait, settlement)))
+      if (Result.isSuccess(applied)) return applied.success
+      if (!(applied.failure.error instanceof InvalidWrite)) return yield* Effect.fail(applied.failure)
+      // An early answer cannot be judged when it is given, and code can change after any answer.
+      frame.run.warn(
+        wait,
+        `An answer to "${wait}" was thrown away, and it is open again: ${report(applied.failure).summary}`
+      )
+      open(call, frame, host, question, wait, true)
+    }
     const now = clock.currentTimeMillisUnsafe()
     const [noticeAt = Infinity, ...later] = notices
     if (now >= until) yield* host.expire(wait)
     else if (now < noticeAt) yield* waitFor(frame, Math.min(noticeAt, until), host.settled(wait))
     else {
-      yield* sendNotice(call, frame, question, wait, later.length === 0)
+      const notice = (own: Frame): Effect.Effect<void> => sendNotice(call, own, question, wait, later.length === 0)
+      yield* cutShort(frame, until, host.settled(wait), notice)
       notices = later
     }
   }

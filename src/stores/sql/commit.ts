@@ -53,8 +53,10 @@ const commitDistinct = Effect.fnUntraced(function* (query: Query, commits: Reado
       continue
     }
     journals.push([lease.key, batch.rows])
-    if (batch.opened?.length || batch.closed?.length) yield* changeWaits(query, lease.key, batch)
-    statuses.push(batch.release ? yield* release(query, lease.key, batch.release, nudges, batch.now) : "running")
+    const added = batch.opened?.length || batch.closed?.length ? yield* changeWaits(query, lease.key, batch) : 0
+    statuses.push(
+      batch.release ? yield* release(query, lease.key, batch.release, nudges + added, batch.now) : "running"
+    )
   }
   yield* append(query, journals)
   return statuses

@@ -17,17 +17,41 @@ const close = overValues(
     ON CONFLICT (run, path) DO UPDATE SET state = 'closed', info = NULL`
 )
 
-export const changeWaits = (query: Query, run: number, { opened = [], closed = [] }: Batch): Sql<unknown> =>
-  Effect.andThen(
-    open(
-      query,
-      opened.flatMap(({ path, info, deadline }) => [run, toName(path), "open", info, deadline])
-    ),
-    close(
-      query,
-      closed.flatMap((path) => [run, toName(path), "closed"])
-    )
+const forget = overValues(2, (values) => `UPDATE waits SET settlement = NULL WHERE (run, path) IN (VALUES ${values})`)
+
+// The empty string keeps the planner from going through all of a run's closed waits by their index.
+const revive = overValues<{ path: string }>(
+  2,
+  (values) => `UPDATE waits SET state = 'settled'
+    WHERE (run, path) IN (VALUES ${values}) AND state || '' = 'closed' AND settlement IS NOT NULL RETURNING path`
+)
+
+/** Gives the number of nudges that this has added. */
+export const changeWaits = Effect.fnUntraced(function* (
+  query: Query,
+  run: number,
+  { opened = [], closed = [] }: Batch
+) {
+  yield* forget(
+    query,
+    opened.flatMap(({ path, afresh }) => (afresh === true ? [run, toName(path)] : []))
   )
+  const revived = yield* revive(
+    query,
+    opened.flatMap(({ path }) => [run, toName(path)])
+  )
+  yield* open(
+    query,
+    opened.flatMap(({ path, info, deadline }) => [run, toName(path), "open", info, deadline])
+  )
+  yield* close(
+    query,
+    closed.flatMap((path) => [run, toName(path), "closed"])
+  )
+  if (revived.length === 0) return 0
+  yield* query("UPDATE runs SET nudges = nudges + 1 WHERE key = ?", [run])
+  return 1
+})
 
 export const closeOpenWaits = (query: Query, run: number): Sql<unknown> =>
   query("UPDATE waits SET state = 'closed', info = NULL WHERE run = ? AND state = 'open'", [run])

@@ -43,10 +43,22 @@ export function waits(open) {
     await change(store, lease, { opened: [wait("x")] })
     expect(await store.inbox(lease)).toEqual({ nudges: 1, cancelled: false, settlements: new Map([["x", "1"]]) })
     await change(store, lease, { closed: ["x"] })
-    await change(store, lease, { opened: [wait("x")] })
     expect((await store.inbox(lease)).settlements.size).toBe(0)
     expect(await store.waits("a")).toEqual([])
     expect(await store.settle("a", "x", "2", "answer", 40)).toEqual({ outcome: "taken", settlement: "1" })
+  })
+
+  it("brings back the answer of a wait that is opened again, unless it is opened afresh", async () => {
+    const { store } = await open()
+    const lease = await store.start("a")
+    await change(store, lease, { opened: [wait("x")] })
+    await store.settle("a", "x", "1", "answer", 30)
+    await change(store, lease, { closed: ["x"] })
+    expect(await store.release(lease, "paused", { now: 40, seen: 1, opened: [wait("x")] })).toBe("pending")
+    const claim = await store.claim("a", 40)
+    expect(claim.inbox.settlements).toEqual(new Map([["x", "1"]]))
+    await change(store, claim.lease, { opened: [{ ...wait("x"), afresh: true }] })
+    expect(await store.settle("a", "x", "2", "answer", 50)).toEqual(settled)
   })
 
   it("does not park a run over an answer that it has not seen", async () => {
