@@ -73,12 +73,6 @@ const halt = async (engine: OpenEngine<never>, ids: ReadonlyArray<string>, store
   return withStore(store, read)
 }
 
-/** What the run's last failure threw, as far as the store kept it. */
-const thrownIn = async (engine: OpenEngine<never>, { id, status }: Run): Promise<unknown> =>
-  status === "failed"
-    ? (await engine.journal(id)).findLast((entry) => entry.type === "ended")?.failure?.error
-    : undefined
-
 const carryOn = async (engine: OpenEngine<never>, errand: Errand, stop: Stop): Promise<void> => {
   const { module, store } = errand
   const beginning = errand.begin(engine)
@@ -96,12 +90,15 @@ const carryOn = async (engine: OpenEngine<never>, errand: Errand, stop: Stop): P
   }
 
   const reason = runs === undefined ? stop.reason() : undefined
+  const fault = faultOf(reason)
   runs ??= (await halt(engine, ids, store)).map((run) =>
-    run.status === "completed" ? run : Object.assign(run, { error: withFault(run.error, faultOf(reason)) })
+    fault && run.status !== "completed" ? Object.assign(run, { error: withFault(run.error, fault) }) : run
   )
   for (const run of runs) {
-    if (run.error !== null) tellFailure(run.error, reason ? undefined : await thrownIn(engine, run), reason)
-    tell(...nextSteps(run, module.path, store))
+    const journal = reason === undefined && run.status === "failed" ? await engine.journal(run.id) : []
+    const thrown = journal.findLast((entry) => entry.type === "ended")?.failure?.error
+    if (run.error !== null) tellFailure(run.error, thrown, reason)
+    tell(...nextSteps(run, journal, module.path, store))
   }
   errand.report(runs)
   if (reason?.kind === "signal" && runs.some(({ status }) => status !== "completed" && status !== "failed")) {

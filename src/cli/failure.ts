@@ -6,6 +6,8 @@ import { tell, tellProblem } from "./report.ts"
 import type { StopReason } from "./stop.ts"
 import { messageOf } from "./usage-error.ts"
 
+type RunError = NonNullable<Run["error"]>
+
 /** Why a run was stopped, unless it was at a person's wish. */
 export const faultOf = (stop: StopReason | undefined): ErrorInfo | undefined => {
   if (stop?.kind === "stalled") {
@@ -17,16 +19,19 @@ export const faultOf = (stop: StopReason | undefined): ErrorInfo | undefined => 
 }
 
 /** The reason for a stop comes first, and a failed undoing must still be told. */
-export const withFault = (error: Run["error"], fault: ErrorInfo | undefined): Run["error"] => {
-  if (fault === undefined) return error
-  return error === null || error._tag === "Cancelled"
-    ? { ...fault }
-    : { ...fault, message: `${fault.message}\n${error.message}` }
+export const withFault = (error: ErrorInfo | null, fault: ErrorInfo): RunError => {
+  const more = error === null || error._tag === "Cancelled" ? "" : `\n${error.message}`
+  return { _tag: fault._tag, message: fault.message + more, path: "" }
 }
 
-export const servicesFailure = (thrown: unknown): ErrorInfo => {
-  const error = describeError(thrown)
-  return { ...error, message: `The module's services could not be built: ${error.message}` }
+export const ownFailure = (thrown: unknown, at: string): RunError => {
+  const { _tag, message, path } = describeError(thrown, at)
+  return { _tag, message, path }
+}
+
+export const servicesFailure = (thrown: unknown): RunError => {
+  const { _tag, message, path } = describeError(thrown)
+  return { _tag, message: `The module's services could not be built: ${message}`, path }
 }
 
 /** Tells why a run did not complete, and which line of the user's code threw. */

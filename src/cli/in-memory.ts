@@ -3,10 +3,10 @@ import type { Run } from "../engine/run-view.ts"
 import type { Values } from "../graph/graph.ts"
 import { progress } from "../progress/index.ts"
 import type { EventHook } from "../runtime/events.ts"
-import { describeError, isFlowError } from "../runtime/failure.ts"
+import { isFlowError } from "../runtime/failure.ts"
 import { showValues } from "../runtime/json.ts"
 import { runPromise } from "../runtime/run.ts"
-import { faultOf, servicesFailure, tellFailure, withFault } from "./failure.ts"
+import { faultOf, ownFailure, servicesFailure, tellFailure, withFault } from "./failure.ts"
 import type { FlowModule, LoadedFlow } from "./load.ts"
 import { printRun } from "./report.ts"
 import { watchForStop } from "./stop.ts"
@@ -45,8 +45,9 @@ export const runInMemory = async ({ id, flow, input, services }: RunRequest, jso
     report({ status: "completed", output: showValues(flow.graph.output, await running), error: null })
   } catch (thrown) {
     const reason = stop.reason()
-    const own = { ...(started || isFlowError(thrown) ? describeError(thrown, path) : servicesFailure(thrown)) }
-    const error = withFault(own, faultOf(reason)) ?? own
+    const own = started || isFlowError(thrown) ? ownFailure(thrown, path) : servicesFailure(thrown)
+    const fault = faultOf(reason)
+    const error = fault === undefined ? own : withFault(own, fault)
     const cancelled = reason?.kind === "signal" && error._tag === "Cancelled"
     tellFailure(error, thrown, reason)
     report({ status: cancelled ? "cancelled" : "failed", output: null, error })

@@ -1,5 +1,6 @@
 import type { Run, Wait } from "../engine/run-view.ts"
 import { formatTime, plural } from "../progress/text.ts"
+import type { Recorded } from "../runtime/entries.ts"
 import { sampleOf, shapeOf } from "./answering/shape.ts"
 import { commandLine } from "./shell.ts"
 import type { StoreChoice } from "./store.ts"
@@ -7,15 +8,30 @@ import { waitLines } from "./views/waits.ts"
 
 const shownWaits = 10
 
-/** What can be done about a run that has not ended, with the commands to paste. */
-export const nextSteps = (run: Run, module: string, store: StoreChoice): Array<string> => {
+/** A rejection was meant, and after a rollback there is only the undoing left to finish. */
+const afterFailure = ({ error }: Run, journal: ReadonlyArray<Recorded>, resume: string): Array<string> => {
+  if (error?._tag === "RollbackFailed") return ["To finish the undoing:", resume]
+  const final = error?._tag === "Rejected" || journal.some(({ type }) => type === "rollback")
+  return final ? [] : ["To try again from the step that failed:", resume]
+}
+
+/** What can be done about a run, with the commands to paste. Only a failed run needs its `journal`. */
+export const nextSteps = (
+  run: Run,
+  journal: ReadonlyArray<Recorded>,
+  module: string,
+  store: StoreChoice
+): Array<string> => {
   const { id, status, waits, wakeAt } = run
-  if (status === "completed" || status === "cancelled" || status === "failed") return []
+  if (status === "completed" || status === "cancelled") return []
   if (store.file === undefined) {
+    if (status === "failed") return []
     return [...waits.slice(0, shownWaits).flatMap(waitLines), "The store is in memory, so the run cannot go on later."]
   }
   const resume = `  ${commandLine("resume", [module, id], store)}`
-  if (status !== "paused") return ["The run is suspended. To carry it on:", resume]
+  if (status === "failed") return afterFailure(run, journal, resume)
+  if (status === "running") return ["Another process has the run."]
+  if (status === "pending") return ["The run is suspended. To carry it on:", resume]
   if (run.error !== null) return []
 
   const toAnswer = (wait: Wait): Array<string> => {

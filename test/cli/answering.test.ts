@@ -51,6 +51,12 @@ it("goes into objects, and into the member of a union that is chosen", async () 
   })
 })
 
+it("asks whether to give an optional object", async () => {
+  const fields = { writes: S.optional(S.Struct({ rate: S.Number })) }
+  expect((await typing(fields, [""])).value).toEqual({})
+  expect((await typing(fields, ["y", "2"])).value).toEqual({ writes: { rate: 2 } })
+})
+
 it("quotes any text as one word that a shell gives back unchanged", () => {
   const words = [
     "plain",

@@ -15,6 +15,7 @@ const header = `${imports}import { approval } from "keyflow"\n`
 const project = makeProject({
   "order.ts": `${header}export const one = ${order(1)}`,
   "changed.ts": `${header}export const one = ${order(1, '.node("added", { run: () => {} })')}`,
+  "leaky.ts": `${header}export const one = ${order(1, '.node("logIn", { writes: { token: S.Redacted(S.String) }, run: () => ({}) })')}`,
   "both.ts": `${header}export const one = ${order(1)}\nexport const two = ${order(2)}
 export const secret = flow("secret", { input: { token: S.Redacted(S.String) } }).output()`,
   "slow.ts": `${imports}
@@ -47,17 +48,23 @@ describe.concurrent("a durable run", () => {
     const words = execFileSync("sh", ["-c", `printf '%s\\0' ${printed}`], { encoding: "utf8" })
       .split("\0")
       .slice(0, -1)
-    const answer = (json: string) => project.keyflow(...words.with(-1, json))
+    const answer = (json: string) => project.keyflow(...words.slice(0, -1), json)
     expect(await answer('{"ok":"yes"}')).toMatchObject({ status: 2, stderr: expect.stringContaining("ok") })
     const answered = await project.keyflow(...words)
     expect([answered.status, JSON.parse(answered.stdout)]).toEqual([0, { by: `v1 ${userInfo().username}` }])
     expect(answered.stderr).not.toContain("book")
-    expect(await answer('{"ok":false}')).toMatchObject({ status: 1, stderr: expect.stringMatching(/already/i) })
+    expect(await answer('{"ok":false}')).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/given another answer/)
+    })
   })
 
   it("is checked before a deploy, forked to a new version, cancelled and pruned", async () => {
     const keyflow = on("deploy.db")
     await keyflow("run", "order.ts", "--input", '{"n":2}', "--id", "old")
+    expect((await keyflow("check", "leaky.ts")).json.runs).toMatchObject([
+      { problems: [expect.stringContaining("Redacted")] }
+    ])
     expect(await keyflow("check", "changed.ts")).toMatchObject({
       status: 1,
       json: { ok: false, runs: [{ runId: "old", problems: [expect.stringContaining("added")] }] }

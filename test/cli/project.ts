@@ -7,10 +7,13 @@ export const repository = resolve(import.meta.dirname, "../..")
 
 const inherited = Object.entries(process.env).filter(([name]) => !/^(OTEL_|KEYFLOW_|FORCE_COLOR|npm_)/.test(name))
 
+/** Without it, most of each process's time goes into stripping types and compiling the same sources again. */
+const compileCache = join(repository, "node_modules/.cache/compiled")
+
 export const startNode = (args: Array<string>, cwd: string, env: Record<string, string> = {}) => {
   const child = spawn(process.execPath, ["--conditions=keyflow-source", ...args], {
     cwd,
-    env: { ...Object.fromEntries(inherited), ...env }
+    env: { ...Object.fromEntries(inherited), NODE_COMPILE_CACHE: compileCache, ...env }
   })
   const seen = { stdout: "", stderr: "" }
   child.stdout.setEncoding("utf8").on("data", (text: string) => (seen.stdout += text))

@@ -109,7 +109,7 @@ describe.concurrent("keyflow run", () => {
 
   it("names a missing service, and says how to provide it", async () => {
     const { status, stderr } = await project.keyflow("run", "needy.ts")
-    expect(stderr).toMatch(/Greeting[^]*Export a Layer named "services"/)
+    expect(stderr).toMatch(/Greeting[^]*Export a Layer named "services"[^]*keyflow resume needy\.ts/)
     expect(stderr).not.toMatch(/^\s+at /m)
     expect(status).toBe(1)
   })

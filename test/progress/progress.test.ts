@@ -227,12 +227,38 @@ describe("a run that pauses", () => {
   it("leaves a tree for each stretch on a terminal", async () => {
     const stream = terminal()
     await answerAll(stream)
-    expect(untimed(screenOf(stream.writes))).toEqual([])
+    expect(untimed(screenOf(stream.writes))).toEqual([
+      "‖ asking T  paused",
+      "└─ ‖ each T  paused",
+      "   └─ ‖ ask T  paused",
+      "‖ asking T  paused",
+      "├─ ✓ each T  1 item",
+      "│  └─ ✓ ask T",
+      "└─ ‖ last T  paused",
+      "✓ asking T",
+      "└─ ✓ last T"
+    ])
   })
 
   it("tells of waits and answers in plain lines", async () => {
     const stream = pipe()
     await answerAll(stream)
-    expect(untimed(screenOf(stream.writes))).toEqual([])
+    expect(untimed(screenOf(stream.writes))).toEqual([
+      "▸ asking  run r",
+      "▸ each",
+      "‖ each T  paused",
+      "└─ ‖ ask T  paused",
+      "‖ asking T  paused",
+      "▸ asking  run r  resumed",
+      "▸ each",
+      "✓ each T  1 item",
+      "└─ ✓ ask T",
+      "‖ last  waiting",
+      "‖ asking T  paused",
+      "▸ asking  run r  resumed",
+      "· last  answered by ops\\u001b",
+      "✓ last T",
+      "✓ asking T  completed"
+    ])
   })
 })

@@ -71,7 +71,8 @@ export const askFor = async (ask: Ask, shape: Shape, label = "", optional = fals
   const [fixed] = onlyChoice(shape)
   if (fixed !== undefined && !optional) return fixed
   const prefix = label === "" ? "" : `${label}.`
-  const isForm = !optional && shape.choices.length + shape.types.length === 0
+  const isForm = shape.choices.length === 0 && shape.types.every((type) => optional && type === "null")
+  if (isForm && optional && yesOrNo(await ask(`  Give ${oneLine(label)}? (y/N) `)) !== true) return undefined
   const fields = isForm ? await askVariant(ask, prefix, shape.objects) : undefined
   if (fields === undefined) return askLine(ask, label || "answer", shape, optional)
   const entries: Array<[string, unknown]> = []

@@ -10,7 +10,8 @@ import { printJson, tell } from "../report.ts"
 import { chooseStore, storeFlag } from "../store.ts"
 
 const printCancelled = (run: Run, json: boolean): void => {
-  if (run.status === "completed") tell(`keyflow: The run "${run.id}" had already completed.`)
+  const endedBefore = run.status === "completed" || (run.status === "failed" && run.error?._tag !== "RollbackFailed")
+  if (endedBefore) tell(`keyflow: The run "${run.id}" had already ${run.status}.`)
   if (json) printJson(run)
   const clean = run.status === "cancelled" && run.error?._tag !== "RollbackFailed"
   process.exitCode = clean ? ExitStatus.completed : ExitStatus.failed

@@ -1,13 +1,34 @@
 import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
+import type { StuckRun } from "../../engine/operations/control.ts"
+import type { OpenEngine } from "../../index.ts"
 import { plural } from "../../progress/text.ts"
 import { jsonFlag, moduleArgument } from "../arguments.ts"
-import { loadDurable } from "../load.ts"
+import { type LoadedFlow, loadModule } from "../load.ts"
 import { ExitStatus, reserveStdout } from "../process.ts"
 import { attempt, Refusal } from "../refusal.ts"
 import { printJson, printLines } from "../report.ts"
 import { withStore } from "../session.ts"
 import { chooseStore, isMissing, storeFlag } from "../store.ts"
+import { holdsSecret } from "../traits.ts"
+
+/** No engine holds a flow that has gained a secret, so its runs must be looked for here. */
+const findStuck = async (engine: OpenEngine<never>, flows: ReadonlyArray<LoadedFlow>): Promise<Array<StuckRun>> => {
+  const stuck = new Map((await engine.check()).map((run) => [run.runId, run]))
+  for (const { id: flow } of flows.filter(({ graph }) => holdsSecret(graph))) {
+    const unfinished = await engine.list({
+      flow,
+      status: ["pending", "running", "paused"],
+      limit: Number.MAX_SAFE_INTEGER
+    })
+    for (const { id: runId, version, status } of unfinished) {
+      if (flows.some(({ id, graph }) => id === flow && graph.version === version && !holdsSecret(graph))) continue
+      const problems = [`"${flow}" now has a Redacted key, which a durable run cannot have.`]
+      stuck.set(runId, { runId, flow, version, status, problems })
+    }
+  }
+  return [...stuck.values()]
+}
 
 export const check = Command.make(
   "check",
@@ -15,12 +36,16 @@ export const check = Command.make(
   Effect.fnUntraced(function* ({ json, ...options }) {
     reserveStdout()
     // Here a broken contract is a finding, and no mistake in the command.
-    const module = yield* Effect.mapError(loadDurable(options.module), (error) =>
+    const module = yield* Effect.mapError(loadModule(options.module), (error) =>
       error.reportAs === "BrokenContract" ? new Refusal({ reportAs: error.reportAs, message: error.message }) : error
     )
     yield* attempt(async () => {
       const store = chooseStore(options.store)
-      const stuck = await withStore(store, (engine) => engine.check(), module.flows)
+      const stuck = await withStore(
+        store,
+        (engine) => findStuck(engine, module.flows),
+        module.flows.filter(({ graph }) => !holdsSecret(graph))
+      )
       process.exitCode = stuck.length > 0 ? ExitStatus.failed : ExitStatus.completed
       if (json) return printJson({ ok: stuck.length === 0, runs: stuck })
       const fine = isMissing(store) ? `There is no store at ${store.file}.` : "Every unfinished run can go on."

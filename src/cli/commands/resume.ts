@@ -3,9 +3,10 @@ import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type { Run } from "../../engine/run-view.ts"
+import type { OpenEngine } from "../../index.ts"
 import { jsonFlag, moduleArgument, runArgument } from "../arguments.ts"
 import { drive, driveOne } from "../drive.ts"
-import { loadDurable } from "../load.ts"
+import { type FlowModule, loadDurable } from "../load.ts"
 import { ExitStatus, reserveStdout } from "../process.ts"
 import { attempt } from "../refusal.ts"
 import { exitStatusOf, printJson, printLines } from "../report.ts"
@@ -17,6 +18,12 @@ const printRuns = (runs: ReadonlyArray<Run>, json: boolean): void => {
   else printLines(runs.length === 0 ? ["No run has crashed or is due."] : runLines(runs))
   const statuses = new Set(runs.map(exitStatusOf))
   process.exitCode = [ExitStatus.failed, ExitStatus.paused].find((status) => statuses.has(status))
+}
+
+/** Registering a flow gives another chance to the runs that an earlier edit of it held up. */
+const resumeAll = async (engine: OpenEngine<never>, { flows }: FlowModule): Promise<ReadonlyArray<string>> => {
+  for (const flow of flows) await engine.register(flow)
+  return engine.resumeAll()
 }
 
 export const resume = Command.make(
@@ -33,7 +40,7 @@ export const resume = Command.make(
     yield* attempt(() => {
       const errand = { module, store: chooseStore(options.store), json }
       return id === undefined
-        ? drive({ ...errand, begin: (engine) => engine.resumeAll(), report: (runs) => printRuns(runs, json) })
+        ? drive({ ...errand, begin: (engine) => resumeAll(engine, module), report: (runs) => printRuns(runs, json) })
         : driveOne(errand, (engine) => engine.resume(id).then(() => id))
     })
   })
