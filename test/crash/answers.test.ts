@@ -12,7 +12,7 @@ afterAll(() => Promise.all(workers.map(({ kill }) => kill())))
 
 const opened = async (some, place, options) => {
   await Promise.all(some.map(({ call }) => call("open", place, options)))
-  return { [Symbol.asyncDispose]: async () => void (await Promise.all(some.map(({ call }) => call("close")))) }
+  return { [Symbol.asyncDispose]: () => Promise.all(some.map(({ call }) => call("close"))) }
 }
 
 /** Only looks, so it cannot be what moves a stuck run. */
@@ -52,7 +52,7 @@ test.for([
   using place = newPlace()
   const [other] = workers
   await using _ = await opened([other], place, { recover: false })
-  let answering
+  let answering: Promise<void> | undefined
   await using owner = await intercepted(place, (write, now) =>
     now === side && commitPoints[point](write) ? (answering ??= other.call("answerAt", 0, "run", "yes")) : undefined
   )

@@ -37,8 +37,8 @@ export const commitPoints: Record<string, (write: Write) => boolean> = {
 const parse = (rows) => rows.map(({ entry }) => JSON.parse(entry))
 
 /**
- * A real owner of the store, whose writes wait for `hook` on each side. After `die`, the store sees a dead owner,
- * and the engine above hears nothing more until `bury` fails its calls so that it can be closed.
+ * A real owner of the store, whose writes wait for `hook` on each side, and fail if it throws. After `die`, the store
+ * sees a dead owner, and the engine above hears nothing more until `bury` fails its calls to let it close.
  */
 export const intercepted = async (place: Place, hook: (write: Write, side: Side) => unknown) => {
   const runtime = ManagedRuntime.make(storeAt(place))
@@ -51,7 +51,13 @@ export const intercepted = async (place: Place, hook: (write: Write, side: Side)
   let death: Promise<void> | undefined
   const alive = (effect) => Effect.suspend(() => (death ? silence : effect))
   const guarded = (effect) => Effect.flatMap(Effect.exit(alive(effect)), alive)
-  const at = (write: Write, side: Side) => alive(Effect.promise(async () => hook(write, side)))
+  const at = (write: Write, side: Side) =>
+    alive(
+      Effect.tryPromise({
+        try: async () => hook(write, side),
+        catch: (cause) => new StoreError({ message: String(cause) })
+      })
+    )
   const around = (write: Write, effect) =>
     guarded(Effect.andThen(at(write, "before"), alive(effect)).pipe(Effect.tap(() => at(write, "after"))))
 

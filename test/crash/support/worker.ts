@@ -18,7 +18,7 @@ const commands = {
     engine = await openEngine({ flows, store: storeAt(place), ...options })
   },
   start: (flow: string, id: string) => engine.start(flowNamed(flow), { value: "start" }, { id }),
-  driveAll: async (ids: string[]) => void (await Promise.all(ids.map((id) => drive(engine, flowNamed(id), id)))),
+  driveAll: (ids: string[]) => Promise.all(ids.map((id) => drive(engine, flowNamed(id), id))),
   /** Spins up to `time`, so that two processes answer closer together than their messages arrive. */
   answerAt: (time: number, id: string, value: string) => {
     while (Date.now() < time);
