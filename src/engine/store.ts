@@ -18,6 +18,7 @@ export interface RunRow {
   readonly version: number
   readonly status: RunStatus
   readonly createdAt: number
+  /** When its status or summary last changed, or it was nudged. New entries alone do not move it. */
   readonly updatedAt: number
   /** From when an engine should take the run up. Null while it is owned, has ended, or only an answer can move it. */
   readonly wakeAt: number | null

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { StoreService } from "../../engine/store.ts"
 import { sqlCache } from "./cache.ts"
-import { commit } from "./commit.ts"
+import { committer } from "./commit.ts"
 import type { Database, Liveness, Parameter } from "./database.ts"
 import { groupCommits } from "./group-commit.ts"
 import { ownership } from "./ownership.ts"
@@ -15,6 +15,7 @@ import { cancel, inbox, openWaits, settle } from "./waits.ts"
 export const sqlStore = (database: Database, liveness: Liveness): Effect.Effect<StoreService, never, Scope.Scope> =>
   Effect.map(groupCommits(database), (access) => {
     const { read, write, writeInBulk } = access
+    const commit = committer(database.forUpdate)
     const makeDue = (now: number, where: string, parameters: ReadonlyArray<Parameter>) =>
       Effect.asVoid(
         write((query) =>

@@ -46,7 +46,7 @@ export function leases(open) {
     await store.commit(lease, { now: 30, rows: [] })
     expect(await store.journal("a", 0)).toEqual(rows(1, 2, 3))
     expect(await store.waits("a")).toEqual([wait("x")])
-    expect(await store.get("a")).toMatchObject({ summary: "[1]", updatedAt: 30 })
+    expect(await store.get("a")).toMatchObject({ summary: "[1]", updatedAt: 20 })
   })
 
   it("writes nothing under a lease that has ended, alone or beside other writes", async () => {
@@ -65,7 +65,7 @@ export function leases(open) {
     ).toEqual(["lost", "running", "running"])
     expect(await store.journal("a", 0)).toEqual(rows(1, 2))
     expect(await store.waits("a")).toEqual([])
-    expect(await store.get("a")).toMatchObject({ status: "running", summary: "{}", updatedAt: 40 })
+    expect(await store.get("a")).toMatchObject({ status: "running", summary: "{}", updatedAt: 30 })
   })
 
   it("keeps the journals of many concurrent runs apart, whatever their lengths", async () => {
