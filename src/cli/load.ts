@@ -10,7 +10,7 @@ import { isFlow } from "../builder/values.ts"
 import type { Values } from "../graph/graph.ts"
 import { registerModuleHooks } from "./module-hooks.ts"
 import { originOf } from "./origin.ts"
-import { holdsSecret } from "./traits.ts"
+import { holdsSecret } from "../engine/registry.ts"
 import { messageOf, UsageError } from "./usage-error.ts"
 
 /** A flow whose types the command line cannot know. A service that it lacks shows when it runs. */

@@ -27,6 +27,8 @@ const secretsIn = (flow: FlowGraph): BrokenContract["problems"] => {
     }))
 }
 
+export const holdsSecret = (flow: FlowGraph): boolean => secretsIn(flow).length > 0
+
 /** The flows that an engine holds, by id and version. */
 export class Registry {
   readonly #flows = new Map<string, Map<number, FlowGraph>>()

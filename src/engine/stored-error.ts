@@ -23,6 +23,7 @@ export const storeError = (error: unknown, depth = 0): StoredError => {
     ...plainFields(error),
     ...("_tag" in error && typeof error._tag === "string" && { _tag: error._tag }),
     ...(error instanceof Error && { name: error.name }),
+    ...(error instanceof Error && !isFlowError(error) && { stack: error.stack }),
     ...(error instanceof Errors.RollbackFailed && { notUndone: error.notUndone }),
     message: describeError(error).message
   }

@@ -19,7 +19,7 @@ export interface Summary {
 export const summaryOf = (row: RunRow): Summary => JSON.parse(row.summary)
 
 export const errorSummary = ({ error, path }: Failure): ErrorInfo & Values => {
-  const { name: _, permanent: __, ...fields } = storeError(error).fields
+  const { name: _, permanent: __, stack: ___, ...fields } = storeError(error).fields
   const { _tag, path: at } = describeError(error, path)
   return { message: String(fields["value"]), ...fields, _tag, path: at }
 }

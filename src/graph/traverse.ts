@@ -1,4 +1,4 @@
-import type { Block, NodeStep, Step } from "./graph.ts"
+import type { Block, FlowGraph, NodeStep, Step } from "./graph.ts"
 import { armSegment } from "./path.ts"
 
 /** The blocks that share a step's context: a branch's arms then its `otherwise`, a parallel's arms, or a body. */
@@ -54,3 +54,10 @@ function* placesAt(step: Placed["step"], pattern: string): Generator<Placed> {
   const fallback = step.policy.fallback?.use
   if (typeof fallback === "object") yield* placesAt(fallback, `${pattern}:fallback`)
 }
+
+/** Whether a run of the flow can wait for an answer, and so needs an engine. */
+export const canPause = ({ steps }: FlowGraph): boolean =>
+  nodesIn(steps).some(
+    ({ work: { kind }, policy: { confirm, onFailure, onCrash } }) =>
+      kind === "approval" || kind === "signal" || confirm === true || onFailure === "escalate" || onCrash === "escalate"
+  )

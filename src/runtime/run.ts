@@ -2,9 +2,8 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Durable, Runnable } from "../builder/runnable.ts"
 import { BrokenContract } from "../graph/broken-contract.ts"
-import type { FlowGraph } from "../graph/graph.ts"
 import { needsEngine } from "../graph/sentences.ts"
-import { nodesIn } from "../graph/traverse.ts"
+import { canPause } from "../graph/traverse.ts"
 import type { FlowError } from "./errors.ts"
 import { execute } from "./execute.ts"
 import { cancelled } from "./failure.ts"
@@ -18,12 +17,7 @@ type InMemory<Flow, R> = [Extract<R, Durable>] extends [never]
   ? Flow
   : NoInfer<ReturnType<typeof needsEngine<"This flow">>>
 
-const canPause = memoize((flow: FlowGraph) =>
-  nodesIn(flow.steps).some(
-    ({ work: { kind }, policy: { confirm, onFailure, onCrash } }) =>
-      kind === "approval" || kind === "signal" || confirm === true || onFailure === "escalate" || onCrash === "escalate"
-  )
-)
+const pauses = memoize(canPause)
 
 /**
  * Runs a flow in memory, as an Effect. Interrupting it cancels the run.
@@ -41,7 +35,7 @@ export const run = <Input, Output, E, R>(
     if (graph === undefined) return Effect.die(new TypeError("Only a flow can be run. End its builder with .output()."))
     const state = new RunState(graph, options, fiber)
     // A test may have stubbed the waits.
-    if (state.stubs === undefined && canPause(graph))
+    if (state.stubs === undefined && pauses(graph))
       return Effect.die(new BrokenContract([{ sentence: needsEngine("This flow"), path: [] }]))
     return Effect.flatMap(acceptInput(graph.input, input, `The input of "${graph.id}"`, state.maxValueBytes), (cells) =>
       Effect.matchEffect(execute(state, cells, options.signal), {

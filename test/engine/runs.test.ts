@@ -146,7 +146,7 @@ describe("after a restart", () => {
       message: expect.stringContaining("bad\0\ud800")
     })
     const given = (await engine.journal(id)).at(-1).failure.error
-    expect(given.cause).toMatchObject({ name: "TypeError", status: 503 })
+    expect(given.cause).toMatchObject({ name: "TypeError", status: 503, stack: error.stack })
     expect(given.cause.request).toBeUndefined()
   })
 

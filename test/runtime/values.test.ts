@@ -154,6 +154,11 @@ describe("a flow's input", () => {
     expect(events).toEqual([])
   })
 
+  it("says that it wants a number, in JSON too", async () => {
+    const error = await Effect.runPromise(Effect.flip(decodeInput(strict.graph, { user: { age: "x" } })))
+    expect(error.message).toContain('Expected number at ["age"]')
+  })
+
   it("decodes from JSON with its defaults, and prints without secrets", async () => {
     const input = {
       day: S.Date,

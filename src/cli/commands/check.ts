@@ -10,7 +10,7 @@ import { attempt, Refusal } from "../refusal.ts"
 import { printJson, printLines } from "../report.ts"
 import { withStore } from "../session.ts"
 import { chooseStore, isMissing, storeFlag } from "../store.ts"
-import { holdsSecret } from "../traits.ts"
+import { holdsSecret } from "../../engine/registry.ts"
 
 /** No engine holds a flow that has gained a secret, so its runs must be looked for here. */
 const findStuck = async (engine: OpenEngine<never>, flows: ReadonlyArray<LoadedFlow>): Promise<Array<StuckRun>> => {

@@ -10,7 +10,8 @@ import { chooseFlow, loadModule } from "../load.ts"
 import { reserveStdout } from "../process.ts"
 import { attempt } from "../refusal.ts"
 import { chooseStore, storeFlag } from "../store.ts"
-import { canPause, holdsSecret } from "../traits.ts"
+import { holdsSecret } from "../../engine/registry.ts"
+import { canPause } from "../../graph/traverse.ts"
 import { UsageError } from "../usage-error.ts"
 
 export const run = Command.make(

@@ -17,7 +17,9 @@ const formatIssue = SchemaIssue.makeFormatterDefault()
 
 const orMisfit = (result: Result.Result<unknown, SchemaIssue.Issue>): unknown => {
   if (Result.isSuccess(result)) return result.success
-  throw new Misfit(formatIssue(result.failure).replace(/\s*\n\s*/g, " "))
+  const words = formatIssue(result.failure).replace(/\s*\n\s*/g, " ")
+  // In JSON a number may also be one of three strings, and Schema names only those to someone who gave a string.
+  throw new Misfit(words.replace(/(number \| )?"Infinity" \| "-Infinity" \| "NaN"/g, "number"))
 }
 
 // An exact match comes first, or a union would settle for a member that drops some fields.
