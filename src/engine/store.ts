@@ -125,6 +125,8 @@ export interface StoreService {
   ) => Result<{ readonly existing: RunRow } | { readonly existing?: undefined; readonly lease: Lease | undefined }>
   /** Takes a run that has no owner and is due at `now`, and makes it `running`. */
   readonly claim: (id: string, now: number) => Result<Claim | undefined>
+  /** Makes a run `pending` and due if this owner has it. A `create` or `claim` that failed may have gone through. */
+  readonly disown: (id: string, now: number) => Result<void>
   /** Gives the run's status afterwards, or `lost`, having written nothing, if the lease has ended. */
   readonly commit: (lease: Lease, batch: Batch) => Result<RunStatus | "lost">
   readonly inbox: (lease: Lease) => Result<Inbox>

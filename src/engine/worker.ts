@@ -102,7 +102,7 @@ export class Worker {
         const own = !this.hasBacklog && !this.#slots.has(id)
         if (own) this.#slots.add(id)
         return Effect.map(
-          Effect.onError(create(own), () => Effect.sync(() => own && this.#free(id))),
+          Effect.onError(create(own), () => Effect.sync(() => own && this.#inSlot(id, this.#disown(id)))),
           (lease) => {
             if (lease) return this.#inSlot(id, this.#carry({ flow, lease, stored, summary, inbox: undefined }))
             if (own) this.#free(id)
@@ -149,9 +149,15 @@ export class Worker {
       Effect.flatMap(Clock.currentTimeMillis, (now) => store.claim(id, now)),
       {
         onSuccess: (claim) => (claim === undefined ? Effect.void : this.#resume(claim)),
-        onFailure: (error) => this.#trouble(id, error)
+        onFailure: (error) => Effect.andThen(this.#trouble(id, error), this.#disown(id))
       }
     )
+  }
+
+  /** After a failure, the store may or may not have given this engine the run. Either way it is taken anew. */
+  #disown(id: string): Effect.Effect<void> {
+    const disowned = Effect.flatMap(Clock.currentTimeMillis, (now) => this.#options.store.disown(id, now))
+    return Effect.map(this.#persist(id, disowned), () => void this.#pokedInSlot.add(id))
   }
 
   #resume(claim: Claim): Effect.Effect<void> {

@@ -5,10 +5,13 @@ import { crashEveryStepThrice } from "./support/third-crash.ts"
 
 test.for([
   { name: "undoing", path: "first:undo" },
-  { name: "fallingBack", path: "first:fallback" },
-  { name: "notifying", path: "ask:notify" }
+  { name: "fallingBack", path: "first:fallback" }
 ])("the third crash of $path is escalated, and a person's retry carries the run on", async ({ name, path }) => {
   expect(await crashEveryStepThrice((place) => [fixtures(place)[name]])).toContain(path)
+})
+
+test("a notice is given up at its third crash, and its question can still be answered", async () => {
+  expect(await crashEveryStepThrice((place) => [fixtures(place).notifying])).not.toContain("ask:notify")
 })
 
 test("generated flows end as if uninterrupted when every step of them crashes three times", async () => {

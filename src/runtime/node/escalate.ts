@@ -10,8 +10,9 @@ import { acceptWrites, complete } from "./writes.ts"
 type Performed = Effect.Effect<NodeResult, Failure>
 
 // A rejection is already somebody's decision, which supplying the writes would overrule.
-const needsPerson = ({ path, step }: Call, { error }: Failure): boolean =>
-  crashedAt(error, path) ||
+// A notice is about a question that is open already.
+const needsPerson = ({ path, step, kind }: Call, { error }: Failure): boolean =>
+  (crashedAt(error, path) && kind !== "notify") ||
   (step.policy.onFailure === "escalate" && isRecoverable(error) && !(error instanceof Rejected))
 
 /** Runs `tried`, and asks a person about each failure that the node's options, or its crashes, call for. */

@@ -9,6 +9,7 @@ import { confirmCall } from "./confirm.ts"
 import { escalationCall } from "./escalation-call.ts"
 import { fallbackCall } from "./fallback.ts"
 import { byKey } from "./keys.ts"
+import { sideStep } from "./side-step.ts"
 import { runSubflow } from "./subflow.ts"
 
 type Recalled = Effect.Effect<Cells | undefined, Failure>
@@ -59,7 +60,10 @@ export const recallNode = Effect.fnUntraced(function* (
 ): Effect.fn.Return<NodeResult, Failure> {
   const { frame } = call
   if (frame.recall !== undefined) {
-    for (const question of questionsAbout(call, known)) yield* Effect.ignore(frame.interpreter.perform(question))
+    const undo = known?.started?.undoable ? sideStep(call, "undo", "undo", { work: call.step.work }) : undefined
+    const aboutUndo = undo ? questionsAbout(undo, frame.journal?.recordOf(undo.path)) : []
+    for (const question of [...questionsAbout(call, known), ...aboutUndo])
+      yield* Effect.ignore(frame.interpreter.perform(question))
   }
   const own =
     known &&

@@ -20,7 +20,7 @@ const insertRuns = overValues<{ readonly key: number; readonly id: string; reado
 export const ownership = (
   { read, write, writeInBulk }: Access,
   { owner, hold, isAlive, clear }: Liveness
-): Pick<StoreService, "create" | "claim" | "nudged" | "reap"> => {
+): Pick<StoreService, "create" | "claim" | "disown" | "nudged" | "reap"> => {
   // Every time, since an earlier registration may have been rolled back.
   const register = (query: Query) =>
     Effect.andThen(hold, query("INSERT INTO owners (id) VALUES (?) ON CONFLICT DO NOTHING", [owner]))
@@ -92,6 +92,15 @@ export const ownership = (
   return {
     create: (...creation) => writeInBulk(createAll, creation),
     claim: (id, now) => write((query) => claim(query, id, now)),
+    disown: (id, now) =>
+      Effect.asVoid(
+        write((query) =>
+          query(
+            "UPDATE runs SET status = 'pending', owner = NULL, wake_at = ?, updated_at = ? WHERE id = ? AND owner = ?",
+            [now, now, toName(id), owner]
+          )
+        )
+      ),
     nudged: Effect.map(
       read((query) =>
         query<{ id: string; nudges: number }>("SELECT id, nudges FROM runs WHERE owner = ? AND nudges > 0", [owner])
