@@ -1,11 +1,10 @@
-import type { Recorded } from "../runtime/entries.ts"
+import type { Entry, Recorded } from "../runtime/entries.ts"
 import { Failure } from "../runtime/failure.ts"
 import type { JournalRow } from "./store.ts"
 import { reviveError, type StoredError, storeError } from "./stored-error.ts"
 
 // `JSON.stringify` escapes NUL and lone surrogates, so the text fits any database's text column.
-export const encodeEntry = (recorded: Recorded): JournalRow => {
-  const { seq, ...entry } = recorded
+export const encodeEntry = (seq: number, entry: Entry & { readonly time: number }): JournalRow => {
   const failure = "failure" in entry ? entry.failure : undefined
   const stored =
     failure === undefined ? entry : { ...entry, failure: { path: failure.path, error: storeError(failure.error) } }

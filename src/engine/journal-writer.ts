@@ -18,6 +18,8 @@ import {
 
 export type Committed = RunStatus | "lost" | StoreError
 
+const noWrites = { writes: {} }
+
 export interface WriterOptions {
   readonly store: StoreService
   readonly lease: Lease
@@ -52,10 +54,12 @@ export class JournalWriter extends Journal {
   }
 
   override append(entry: Entry, time: number): void {
-    const recorded = { ...entry, seq: this.seq + 1, time }
-    this.#rows.push(encodeEntry(recorded))
+    const [timed, seq] = [Object.assign(entry, { time }), this.seq + 1]
+    this.#rows.push(encodeEntry(seq, timed))
+    const recorded = Object.assign(timed, { seq })
+    if (recorded.type === "completed" && !this.#options.keepsWrites) Object.assign(recorded, noWrites)
     for (const wait of this.#trackWaits(recorded)) this.#closed.add(wait)
-    super.apply(recorded.type === "completed" && !this.#options.keepsWrites ? { ...recorded, writes: {} } : recorded)
+    super.apply(recorded)
     this.#schedule()
   }
 

@@ -30,7 +30,7 @@ export const openEngine = async <Flow extends AnyFlow = never, Services = never>
   if (!Layer.isLayer(options.store))
     throw new TypeError('openEngine needs a store, such as sqlite("runs.db") from "keyflow/sqlite".')
   // `Provided` has made the caller give every service that the flows need.
-  const provided = Layer.provideMerge(store, services ?? Layer.empty) as Layer.Layer<Store, unknown>
+  const provided = Layer.provideMerge(store, services ?? Layer.empty)
   const scope = Scope.makeUnsafe()
   const closeScope = Scope.close(scope, Exit.void)
   const context = await Effect.runPromise(

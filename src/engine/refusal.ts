@@ -22,7 +22,7 @@ export const refuse = (
     const before = summaryOf(run)
     if (inbox.cancelled && !stored.owesUndoing) {
       const { entry, release, summary } = failed(cancelled(undefined))
-      const rows = [encodeEntry({ ...entry, seq: (stored.entries.at(-1)?.seq ?? 0) + 1, time: now })]
+      const rows = [encodeEntry((stored.entries.at(-1)?.seq ?? 0) + 1, { ...entry, time: now })]
       return store.commit(lease, {
         now,
         rows,

@@ -16,7 +16,7 @@ import type { Cells } from "../runtime/values/cell.ts"
 import { endingOf, paused, suspended } from "./ending.ts"
 import { type Committed, JournalWriter } from "./journal-writer.ts"
 import { Mailbox } from "./mailbox.ts"
-import type { Inbox, Lease, Release, StoreError, StoreService } from "./store.ts"
+import type { Inbox, Lease, Release, StoreService } from "./store.ts"
 import type { StoredRun } from "./stored-run.ts"
 import type { Summary } from "./summary.ts"
 
@@ -146,7 +146,7 @@ export class Stretch implements Host {
     return Effect.matchEffect(Effect.andThen(this.flush, store.settle(lease.id, wait, expiry, "expiry", this.#now)), {
       onSuccess: (settled) =>
         Effect.sync(() => this.mailbox.put(wait, settled.outcome === "taken" ? settled.settlement : expiry)),
-      onFailure: (_: StoreError) =>
+      onFailure: () =>
         Effect.andThen(
           Effect.sync(() => this.run.suspend()),
           Effect.interrupt

@@ -204,7 +204,9 @@ export class Worker {
             ? Effect.void
             : Effect.andThen(this.#trouble(id, outcome), this.#persist(id, released))
         }),
-        Effect.map(() => void (stretch.outcome === "pending" && this.#pokedInSlot.add(id)))
+        Effect.map(() => {
+          if (stretch.outcome === "pending") this.#pokedInSlot.add(id)
+        })
       )
     })
   }

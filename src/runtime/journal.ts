@@ -1,4 +1,4 @@
-import type { Entry, Recorded } from "./entries.ts"
+import type { Entry, Recorded, RunEntry } from "./entries.ts"
 
 /** All that is known of one path. */
 export interface StepRecord {
@@ -14,6 +14,8 @@ export interface StepRecord {
   recovering?: Recorded<"recovering"> | undefined
   end?: Recorded<"completed" | "skipped">
 }
+
+const isAboutRun = (entry: Recorded): entry is Recorded<RunEntry["type"]> => entry.path === ""
 
 /**
  * What a run has done, as a fold over its entries. Going through a flow again with its journal repeats nothing:
@@ -34,13 +36,14 @@ export class Journal {
     return this.records.get(path)
   }
 
+  /** The entry becomes the journal's own: copying each one would show in what a node costs. */
   append(entry: Entry, time: number): void {
-    this.apply({ ...entry, seq: this.seq + 1, time })
+    this.apply(Object.assign(entry, { time, seq: this.seq + 1 }))
   }
 
   apply(entry: Recorded): void {
     this.seq = entry.seq
-    if (entry.path === "") return this.#applyToRun(entry)
+    if (isAboutRun(entry)) return this.#applyToRun(entry)
     let record = this.records.get(entry.path)
     if (record === undefined) this.records.set(entry.path, (record = { first: entry.seq, failures: [] }))
     switch (entry.type) {

@@ -31,7 +31,7 @@ describe("starting", () => {
   it("gives the same run for the same id and input, even at once, and refuses another input", async () => {
     let calls = 0
     const counting = flow("counting", { input: { data: S.Unknown } })
-      .node("n", { run: () => void calls++ })
+      .node("n", { run: () => calls++ })
       .output()
     const engine = await engines().open([counting, doubling])
     const inputs = [

@@ -42,7 +42,11 @@ export const createRun = Effect.fnUntraced(function* (
     })
   yield* worker.admit(id, flow, new StoredRun(entries), summary, (own) =>
     Effect.flatMap(
-      store.create(row, entries.map(encodeEntry), own),
+      store.create(
+        row,
+        entries.map(({ seq, ...entry }) => encodeEntry(seq, entry)),
+        own
+      ),
       (created): Effect.Effect<Lease | undefined | false, RunExists | NoSuchRun | StoreError> =>
         created.existing === undefined ? Effect.succeed(created.lease) : refuseOther(created.existing)
     )

@@ -64,7 +64,10 @@ class Slots {
       if (proceed === undefined && this.#nextIndex === count) break
       this.#busy++
       if (proceed === undefined) this.#start(this.#nextIndex++)
-      else (this.#nextWoken++, proceed())
+      else {
+        this.#nextWoken++
+        proceed()
+      }
     }
     if (this.#state !== "filling") return
     this.#state = this.#busy > 0 ? "active" : this.#fibers.size > 0 ? "idle" : "closed"

@@ -41,8 +41,11 @@ const ownValue = (values: Values, name: string): unknown =>
 
 export type { Texts }
 
-export const toTexts = (cells: Cells): Texts =>
-  Object.fromEntries(Array.from(cells, ([name, cell]) => [name, cell.text]))
+export const toTexts = (cells: Cells): Texts => {
+  const texts: Record<string, string> = {}
+  for (const [name, cell] of cells) texts[name] = cell.text
+  return texts
+}
 
 export const fromTexts = (fields: ReadonlyArray<Field>, texts: Texts): Cells => {
   const cells = new Map<string, Cell>()

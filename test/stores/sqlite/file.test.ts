@@ -71,7 +71,7 @@ describe("the file", () => {
     ]
   ])("is refused untouched if it is %s", async (_, make, reason) => {
     const file = temporaryFile()
-    await make(file)
+    await Promise.resolve(make(file))
     const state = () => [readFileSync(file, "hex"), mode(file), statSync(file).mtimeMs, readdirSync(dirname(file))]
     const before = state()
     await expect(openOwner(sqlite(file))).rejects.toMatchObject({
