@@ -1,5 +1,6 @@
 import type { ErrorInfo } from "../graph/error-info.ts"
 import type { Question, Values } from "../graph/graph.ts"
+import type { Budget, Usage } from "../graph/usage.ts"
 import type { RunStatus } from "./store.ts"
 
 /** A run's id. The one that `start` gives also carries the type of the run's output. */
@@ -28,6 +29,9 @@ export interface RunSummary {
   readonly status: RunStatus
   /** Why it failed or was cancelled, with the error's plain fields. A run that a changed flow holds up has `FlowChanged`. */
   readonly error: (ErrorInfo & Values) | null
+  /** Of every model call so far, failed ones included. */
+  readonly usage: Usage
+  readonly budget?: Budget
   readonly createdAt: number
   readonly updatedAt: number
   /** When a timer next moves a paused run. */

@@ -1,5 +1,6 @@
 import type * as Schedule from "effect/Schedule"
 import type * as Schema from "effect/Schema"
+import type { ModelCall, Program } from "./model-work.ts"
 
 /** A schema that encodes and decodes with no service. */
 export type KeySchema = Schema.ConstraintCodec<unknown, unknown>
@@ -57,7 +58,12 @@ export interface NodeStep {
 }
 
 export type Work =
-  | { readonly kind: "function"; readonly run: (input: Values, step: StepContext) => unknown }
+  | {
+      readonly kind: "function"
+      readonly run: (input: Values, step: StepContext) => unknown
+      readonly model?: ModelCall
+    }
+  | Program
   | { readonly kind: "flow"; readonly flow: FlowGraph }
   | Question
   /** `wakeAt` gets the input and the present time, and gives a time. Both are milliseconds since the epoch. */
@@ -194,6 +200,8 @@ export interface MapStep {
   /** `collect: { titles: "title?" }` is `{ into: "titles", from: "title", optional: true }`. */
   readonly collect: ReadonlyArray<{ readonly into: string; readonly from: string; readonly optional: boolean }>
   readonly concurrency: number
+  /** Takes items while the node just before it, which writes `over`, is still producing them. */
+  readonly stream?: boolean
   readonly onItemFailure: "fail" | "skip"
   readonly failuresInto: string | undefined
 }

@@ -1,4 +1,5 @@
 // What a journal holds. A store keeps these as JSON, so a change here is a change of the store's format.
+import type { Budget, Usage } from "../graph/usage.ts"
 import type { NodeKind, Outcome } from "./events.ts"
 import type { Failure } from "./failure.ts"
 
@@ -26,7 +27,13 @@ export interface Effects {
   readonly sets?: Readonly<Record<string, Source | null>>
 }
 
-/** A fact about the step at `path`. A map's item has only `recovering` and `skipped`. */
+/** An amount of a budget. */
+export interface Charge {
+  readonly tokens: number
+  readonly cost: number
+}
+
+/** A fact about the step at `path`. A map's item has only `item`, `recovering` and `skipped`. */
 export type StepEntry = { readonly path: string } & (
   | {
       readonly type: "started"
@@ -42,6 +49,12 @@ export type StepEntry = { readonly path: string } & (
     }
   /** `retryAt` is absent when no attempt follows. */
   | { readonly type: "failed"; readonly attempt: number; readonly failure: Failure; readonly retryAt?: number }
+  /** A model call is about to be made, and may use this much. With no `usage` after it, that is what it is charged. */
+  | { readonly type: "calling"; readonly attempt: number; readonly held: Charge }
+  | { readonly type: "usage"; readonly attempt: number; readonly usage: Usage; readonly charged: Charge }
+  | { readonly type: "note"; readonly message: string }
+  /** A streaming map has been handed the item with this JSON text. `path` is the item's. */
+  | { readonly type: "item"; readonly text: string }
   /** `arm` is null for `otherwise`. */
   | { readonly type: "chose"; readonly arm: string | null }
   /** A wait is open at `wait`, which is `path` unless it is being asked again. `until` is its end or deadline. */
@@ -78,6 +91,8 @@ export type RunEntry = { readonly path: "" } &
     | { readonly type: "active"; readonly trace?: TraceLink }
     /** A failed run is tried again: no failure before this counts. */
     | { readonly type: "reopened" }
+    /** From here on the run has this budget. */
+    | { readonly type: "budget"; readonly budget: Budget }
     /** From here on the run only undoes. */
     | { readonly type: "rollback"; readonly failure: Failure }
     | { readonly type: "paused"; readonly wakeAt?: number }

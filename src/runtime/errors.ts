@@ -49,6 +49,11 @@ export class Crashed extends Data.TaggedError("Crashed")<Placed> {
   readonly permanent: boolean = true
 }
 
+/** The run's `budget` has no room for a model call. No retry, fallback or skip applies. */
+export class BudgetExceeded extends Data.TaggedError("BudgetExceeded")<Placed> {
+  readonly permanent: boolean = true
+}
+
 /** The run was cancelled; `cause` is the signal's reason. */
 export class Cancelled extends Data.TaggedError("Cancelled")<Placed & { readonly cause?: unknown }> {
   readonly permanent: boolean = true
@@ -76,6 +81,7 @@ export type FlowError =
   | Rejected
   | WaitExpired
   | Crashed
+  | BudgetExceeded
   | Cancelled
   | RollbackFailed
 

@@ -1,11 +1,13 @@
 import type { ErrorInfo } from "../graph/error-info.ts"
 import type { Question, Values } from "../graph/graph.ts"
+import type { Usage } from "../graph/usage.ts"
 
 export type WaitKind = Question["kind"] | "sleep"
 
 export type NodeKind =
   | "node"
   | "subflow"
+  | "program"
   | "branch"
   | "parallel"
   | "map"
@@ -43,7 +45,7 @@ export interface Outcome {
   readonly rounds?: number
 }
 
-/** An event before it is stamped. Durations are milliseconds. */
+/** An event before it is stamped. Durations are milliseconds. A run that has called a model ends with its `usage`. */
 export type EventBody =
   | { readonly type: "run.started"; readonly version: number }
   /** A durable run goes on, after a pause, a suspension, a crash or a failure. */
@@ -52,9 +54,9 @@ export type EventBody =
   | { readonly type: "run.paused"; readonly duration: number; readonly wakeAt?: number }
   /** The run was stopped from outside, and can go on from where it stands. */
   | { readonly type: "run.suspended"; readonly duration: number }
-  | { readonly type: "run.completed"; readonly duration: number }
-  | ({ readonly type: "run.failed"; readonly duration: number } & Reported)
-  | { readonly type: "run.cancelled"; readonly duration: number }
+  | { readonly type: "run.completed"; readonly duration: number; readonly usage?: Usage }
+  | ({ readonly type: "run.failed"; readonly duration: number; readonly usage?: Usage } & Reported)
+  | { readonly type: "run.cancelled"; readonly duration: number; readonly usage?: Usage }
   | ({
       readonly type: "node.started"
       /** The path of the container or node around it; empty at the top. */
@@ -82,6 +84,10 @@ export type EventBody =
   /** `until` is the end of a sleep, or the deadline of a question. */
   | { readonly type: "wait.opened"; readonly path: string; readonly kind: WaitKind; readonly until?: number }
   | { readonly type: "wait.answered"; readonly path: string; readonly by?: string }
+  /** One model call has ended. */
+  | { readonly type: "usage"; readonly path: string; readonly attempt: number; readonly usage: Usage }
+  /** A node's remark on what it did, such as why `decide` took `otherwise`. */
+  | { readonly type: "note"; readonly path: string; readonly message: string }
   | { readonly type: "chunk"; readonly path: string; readonly attempt: number; readonly chunk: unknown }
   | { readonly type: "warning"; readonly path: string; readonly message: string }
 

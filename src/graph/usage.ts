@@ -1,0 +1,62 @@
+/** What model calls have used. A count is the sum over the calls that reported it, and null if none of them did. */
+export interface Usage {
+  readonly calls: number
+  /** Calls whose usage is not known: the server left it out, or the call broke off. The counts lack these. */
+  readonly unknownCalls: number
+  /** Cached tokens included. */
+  readonly inputTokens: number | null
+  /** Reasoning tokens included. */
+  readonly outputTokens: number | null
+  readonly cachedInputTokens: number | null
+  readonly reasoningTokens: number | null
+  /** In the currency of the prices that were given; null without prices. */
+  readonly cost: number | null
+}
+
+/** The most that a run may use. Tokens are input and output together. */
+export interface Budget {
+  readonly tokens?: number | undefined
+  readonly cost?: number | undefined
+}
+
+/** For a million tokens, in any one currency. */
+export interface Prices {
+  readonly input: number
+  readonly output: number
+  readonly cachedInput?: number | undefined
+}
+
+export const noUsage: Usage = {
+  calls: 0,
+  unknownCalls: 0,
+  inputTokens: 0,
+  outputTokens: 0,
+  cachedInputTokens: 0,
+  reasoningTokens: 0,
+  cost: 0
+}
+
+export const unknownUsage: Usage = {
+  calls: 1,
+  unknownCalls: 1,
+  inputTokens: null,
+  outputTokens: null,
+  cachedInputTokens: null,
+  reasoningTokens: null,
+  cost: null
+}
+
+const plus = (a: number | null, b: number | null): number | null => (a === null ? b : a + (b ?? 0))
+
+export const addUsage = (a: Usage, b: Usage): Usage => {
+  if (a.calls === 0 || b.calls === 0) return a.calls === 0 ? b : a
+  return {
+    calls: a.calls + b.calls,
+    unknownCalls: a.unknownCalls + b.unknownCalls,
+    inputTokens: plus(a.inputTokens, b.inputTokens),
+    outputTokens: plus(a.outputTokens, b.outputTokens),
+    cachedInputTokens: plus(a.cachedInputTokens, b.cachedInputTokens),
+    reasoningTokens: plus(a.reasoningTokens, b.reasoningTokens),
+    cost: plus(a.cost, b.cost)
+  }
+}
