@@ -1,3 +1,6 @@
+export type { ChatBody, ChatMessage } from "./chat/request.ts"
+export type { ModelRequest, ModelScript, ScriptedError, ScriptedMessage, ScriptedReply } from "./chat/script.ts"
+export { type ModelServer, modelServer } from "./model-server.ts"
 export { type Recorder, recordEvents } from "./recorder.ts"
 export { type PromiseTestOptions, runTest, runTestEffect, type TestOptions, type TestResult } from "./run-test.ts"
 export { type Stub, stub, type StubsByPath } from "./stubs.ts"
