@@ -50,7 +50,7 @@ const operationsOf = (core: Core): Operations<"effect"> => {
     (...given: Given) =>
       whileOpen(core, () => operation(core, ...given))
   return {
-    start: (flow, input, options) => open(start)(flow.graph, input, options?.id),
+    start: (flow, input, options) => open(start)(flow.graph, input, options),
     // A run's id carries the type of its flow's output.
     get: open(get) as Operations<"effect">["get"],
     settled: open(settled) as Operations<"effect">["settled"],

@@ -13,6 +13,7 @@ import type { PruneOptions, StuckRun } from "./operations/control.ts"
 import type { EventsOptions, RunEvent } from "./operations/events.ts"
 import type { ForkError, ForkOptions } from "./operations/fork.ts"
 import type { LookOptions } from "./operations/look.ts"
+import type { StartOptions } from "./operations/start.ts"
 import type { Run, RunId, RunSummary } from "./run-view.ts"
 import type { RunFilter, StoreError } from "./store.ts"
 
@@ -28,7 +29,7 @@ export interface Operations<F extends Face, Services = unknown> {
   readonly start: <Input, Output>(
     flow: Runnable<Input, Output, unknown, Services | Durable>,
     input: NoInfer<Input>,
-    options?: { readonly id?: string | undefined }
+    options?: StartOptions
   ) => Gives<F, RunId<Output>, InvalidInput | UnknownFlow | RunExists | NoSuchRun>
   readonly get: <Output = Values>(id: RunId<Output>, options?: LookOptions) => Gives<F, Run<Output>, NoSuchRun>
   /** Waits until the run has ended, or only an answer or a timer over a minute away can move it. */
@@ -43,7 +44,10 @@ export interface Operations<F extends Face, Services = unknown> {
     options?: AnswerOptions
   ) => Gives<F, void, AnswerError>
   /** Carries on a failed run from its failed steps, or a crashed one. Once a rollback has begun, it only finishes that. */
-  readonly resume: (id: string) => Gives<F, void, NoSuchRun | UnknownFlow | FlowChanged>
+  readonly resume: (
+    id: string,
+    options?: Pick<StartOptions, "budget">
+  ) => Gives<F, void, InvalidInput | NoSuchRun | UnknownFlow | FlowChanged>
   /** Takes up every crashed or due run of the engine's flows, and gives their ids. */
   readonly resumeAll: () => Gives<F, ReadonlyArray<string>>
   /** Stops a run and undoes what it began. Ends when the run has settled. */

@@ -155,7 +155,7 @@ export interface StoreService {
   /** Asks a run that has not ended to cancel, and nudges it as `settle` does. */
   readonly cancel: (id: string, now: number) => Result<void>
   /** Makes a `failed` or a refused run `pending` and due. Leaves any other as it is. */
-  readonly reopen: (id: string, now: number) => Result<void>
+  readonly reopen: (id: string, now: number, summary?: string) => Result<void>
 
   readonly get: (id: string) => Result<RunRow | undefined>
   /** Newest first. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
 import type * as Exit from "effect/Exit"
 import type * as Fiber from "effect/Fiber"
@@ -10,6 +11,7 @@ import { execute } from "../runtime/execute.ts"
 import { describeError, type Failure } from "../runtime/failure.ts"
 import type { Asked, Host, Settlement } from "../runtime/host.ts"
 import { memoize } from "../runtime/memoize.ts"
+import { Meter } from "../runtime/meter.ts"
 import { canUndo } from "../runtime/rollback.ts"
 import { type RunOptions, RunState } from "../runtime/run-state.ts"
 import type { Cells } from "../runtime/values/cell.ts"
@@ -50,6 +52,7 @@ export const linkTo = ({ traceId, spanId, sampled }: Tracer.AnySpan): TraceLink 
 /** One spell of a run in one engine's memory: from taking it up until it ends, pauses or is suspended. */
 export class Stretch implements Host {
   readonly journal: JournalWriter
+  readonly meter: Meter
   readonly salt: string
   readonly nonce: string
   readonly flush: Effect.Effect<void>
@@ -67,7 +70,9 @@ export class Stretch implements Host {
   constructor(options: StretchOptions, fiber: Fiber.Fiber<unknown, unknown>) {
     const { store, lease, flow, stored, inbox, summary } = options
     this.#options = options
-    this.#summary = { traceId: summary.traceId, forkedFrom: summary.forkedFrom }
+    this.#summary = { traceId: summary.traceId, forkedFrom: summary.forkedFrom, budget: summary.budget }
+    this.meter = Meter.of(stored.entries)
+    this.meter.onChange = () => this.#summarize({})
     this.salt = stored.created.salt
     this.nonce = stored.nonce
     this.run = new RunState(flow, { ...options.options, runId: lease.id }, fiber, this)
@@ -108,12 +113,17 @@ export class Stretch implements Host {
 
   begin(span: Tracer.Span | undefined): EventBody {
     const { entries } = this.#options.stored
-    const lastOwn = entries.findLast(({ path }) => path === "")?.type
+    const lastOwn = entries.findLast(({ path, type }) => path === "" && type !== "budget")?.type
     this.journal.append({ type: "active", path: "", ...(span && { trace: linkTo(span) }) }, this.#now)
     if (lastOwn === "ended") this.journal.append({ type: "reopened", path: "" }, this.#now)
     if (span !== undefined && this.#summary.traceId === undefined) {
       this.#summary = { ...this.#summary, traceId: span.traceId }
-      this.journal.summary = JSON.stringify(this.#summary)
+      this.#summarize({})
+    }
+    const { budget } = this.#summary
+    if (budget !== undefined && !isDeepStrictEqual(budget, this.meter.budget)) {
+      this.meter.budget = budget
+      this.journal.append({ type: "budget", path: "", budget }, this.#now)
     }
     return {
       type: lastOwn === "created" || lastOwn === "forked" ? "run.started" : "run.resumed",
@@ -174,6 +184,11 @@ export class Stretch implements Host {
     this.run.suspend()
   }
 
+  #summarize(ending: Summary): void {
+    const { usage } = this.meter
+    this.journal.summary = JSON.stringify({ ...this.#summary, ...ending, usage: usage.calls > 0 ? usage : undefined })
+  }
+
   passing(event: FlowEvent): void {
     this.#options.onPassing(event, this.journal.seq)
   }
@@ -183,7 +198,7 @@ export class Stretch implements Host {
     const { entry, release, summary } =
       ended ?? (this.#pausedUntil === undefined ? suspended(this.#now) : paused(this.#pausedUntil))
     this.journal.append(entry, this.#now)
-    this.journal.summary = JSON.stringify({ ...this.#summary, ...summary })
+    this.#summarize(summary)
     this.#release = { ...release, seen: this.mailbox.seen }
     return Effect.map(this.release, (outcome) => {
       if (outcome === "lost" || typeof outcome !== "string" || entry.type === "suspended")

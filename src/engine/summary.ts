@@ -1,5 +1,6 @@
 import type { ErrorInfo } from "../graph/error-info.ts"
 import type { Values } from "../graph/graph.ts"
+import { type Budget, noUsage, type Usage } from "../graph/usage.ts"
 import type { Texts } from "../runtime/entries.ts"
 import { describeError, type Failure } from "../runtime/failure.ts"
 import type { RunSummary } from "./run-view.ts"
@@ -12,6 +13,9 @@ export interface Summary {
   /** The output's schemas cannot tell its forms apart, so its values must be found through the journal. */
   readonly ambiguous?: true | undefined
   readonly error?: (ErrorInfo & Values) | undefined
+  readonly usage?: Usage | undefined
+  /** Whoever starts or resumes the run puts it here, and the next stretch journals it. */
+  readonly budget?: Budget | undefined
   readonly traceId?: string | undefined
   readonly forkedFrom?: string | undefined
 }
@@ -25,7 +29,7 @@ export const errorSummary = ({ error, path }: Failure): ErrorInfo & Values => {
 }
 
 export const listed = (row: RunRow): RunSummary => {
-  const { error, traceId, forkedFrom } = summaryOf(row)
+  const { error, traceId, forkedFrom, usage = noUsage, budget } = summaryOf(row)
   const { id, flow, version, status, createdAt, updatedAt } = row
   return {
     id,
@@ -33,6 +37,8 @@ export const listed = (row: RunRow): RunSummary => {
     version,
     status,
     error: status === "pending" || status === "running" ? null : (error ?? null),
+    usage,
+    ...(budget !== undefined && { budget }),
     createdAt,
     updatedAt,
     wakeAt: status === "paused" ? row.wakeAt : null,

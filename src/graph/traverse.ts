@@ -25,6 +25,7 @@ export function* nodesIn(block: Block): Generator<NodeStep> {
     if (step.kind !== "node") continue
     yield step
     if (step.work.kind === "flow") yield* nodesIn(step.work.flow.steps)
+    if (step.work.kind === "program") yield* nodesIn(step.work.parts.map((part) => part.step))
     const fallback = step.policy.fallback?.use
     if (typeof fallback === "object") yield* nodesIn([fallback])
   }
@@ -51,6 +52,8 @@ function* placesAt(step: Placed["step"], pattern: string): Generator<Placed> {
     return
   }
   if (step.work.kind === "flow") yield* placesIn(step.work.flow.steps, `${pattern}/`)
+  if (step.work.kind === "program")
+    for (const part of step.work.parts) yield* placesIn([part.step], `${pattern}/${part.place}/`)
   const fallback = step.policy.fallback?.use
   if (typeof fallback === "object") yield* placesAt(fallback, `${pattern}:fallback`)
 }

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
+import type { Usage } from "../graph/usage.ts"
 import { Cancelled, RollbackFailed } from "./errors.ts"
 import type { EventBody } from "./events.ts"
 import { cancelled, Failure, report } from "./failure.ts"
@@ -39,11 +40,12 @@ export const recallRun = (
   recall: Recall
 ): Effect.Effect<Cells, Failure> => runFlow(run.flow, new Map(input), { ...rootFrame(run, journal), recall })
 
-const lastEvent = (exit: Exit.Exit<unknown, Failure>, duration: number): EventBody => {
-  if (Exit.isSuccess(exit)) return { type: "run.completed", duration }
+const lastEvent = (exit: Exit.Exit<unknown, Failure>, duration: number, usage: Usage): EventBody => {
+  const totals = { duration, ...(usage.calls > 0 && { usage }) }
+  if (Exit.isSuccess(exit)) return { type: "run.completed", ...totals }
   const failure = failureIn(exit.cause, "")
-  if (failure === undefined || failure.error instanceof Cancelled) return { type: "run.cancelled", duration }
-  return { type: "run.failed", duration, ...report(failure) }
+  if (failure === undefined || failure.error instanceof Cancelled) return { type: "run.cancelled", ...totals }
+  return { type: "run.failed", ...totals, ...report(failure) }
 }
 
 /** Runs the steps until they end, the signal aborts or the caller is interrupted; then waits for them to stop. */
@@ -110,7 +112,7 @@ export const execute = (run: RunState, input: Cells, signal: AbortSignal | undef
         deadlines.close()
         const duration = deadlines.now() - began
         return Effect.map(host?.finish(exit, duration) ?? Effect.undefined, (event) => {
-          if (run.watched) publish(run, span, event ?? lastEvent(exit, duration))
+          if (run.watched) publish(run, span, event ?? lastEvent(exit, duration, run.meter.usage))
         })
       })
     })

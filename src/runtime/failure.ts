@@ -1,3 +1,4 @@
+import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import type { ErrorInfo } from "../graph/error-info.ts"
@@ -59,13 +60,15 @@ export const isFlowError = (error: unknown): error is Errors.FlowError =>
 
 /** What user code threw, as a failure. `where` names the callback, when it was not the node's `run`. */
 export const thrown = (path: string, cause: unknown, where?: string): Failure =>
-  failureOf(
-    new Errors.NodeFailed({
-      path,
-      cause,
-      message: `"${path}" failed${where === undefined ? "" : ` in ${where}`}: ${messageOf(cause)}`
-    })
-  )
+  cause instanceof Failure
+    ? cause
+    : failureOf(
+        new Errors.NodeFailed({
+          path,
+          cause,
+          message: `"${path}" failed${where === undefined ? "" : ` in ${where}`}: ${messageOf(cause)}`
+        })
+      )
 
 // Words that come from user code may quote values, so a summary leaves them out.
 const summaryOf = ({ path, error }: Failure): string => {
@@ -85,12 +88,12 @@ export const report = (failure: Failure): Reported => ({
 })
 
 export const isPermanent = (error: unknown): boolean =>
-  error instanceof Errors.NodeFailed
-    ? isPermanent(error.cause)
-    : Predicate.hasProperty(error, "permanent") && error.permanent === true
+  (Predicate.hasProperty(error, "permanent") && error.permanent === true) ||
+  (error instanceof Errors.NodeFailed && isPermanent(error.cause))
 
-/** Whether a fallback or a skip may apply. Going on past a failed undoing would hide it. */
-export const isRecoverable = (error: unknown): boolean => !(error instanceof Errors.RollbackFailed)
+/** Whether a fallback or a skip may apply. Going on would hide a failed undoing, or spend past a budget. */
+export const isRecoverable = (error: unknown): boolean =>
+  !(error instanceof Errors.RollbackFailed || error instanceof Errors.BudgetExceeded)
 
 export const crashedAt = (error: unknown, path: string): boolean =>
   error instanceof Errors.Crashed && error.path === path
@@ -108,3 +111,9 @@ export const catching = <A>(compute: () => A): Effect.Effect<A, Failure> =>
       return error instanceof Failure ? Effect.fail(error) : Effect.die(error)
     }
   })
+
+/** How a user's Effect went wrong: its own error passes unchanged, and anything else counts as a throw. */
+export const failureFrom = (cause: Cause.Cause<unknown>, path: string): Failure => {
+  const error = Cause.squash(cause)
+  return Cause.hasFails(cause) && !(error instanceof Failure) ? new Failure(path, error) : thrown(path, error)
+}

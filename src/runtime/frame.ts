@@ -1,6 +1,6 @@
 import type * as Effect from "effect/Effect"
 import type * as Semaphore from "effect/Semaphore"
-import type { BranchStep, LoopStep, MapStep, NodeStep, ParallelStep } from "../graph/graph.ts"
+import type { BranchStep, LoopStep, MapStep, NodeStep, ParallelStep, Values, Write } from "../graph/graph.ts"
 import type { LiveBlock } from "../graph/liveness.ts"
 import type { Entry } from "./entries.ts"
 import type { NodeKind, Outcome } from "./events.ts"
@@ -48,6 +48,13 @@ export interface Recall {
   container?(step: Container, frame: Frame, known: StepRecord | undefined, reads: Cells): void
 }
 
+/** Where a producer hands the items of one write to a streaming map. */
+export interface Feed {
+  readonly write: Write
+  /** Ends when the map has room for more. */
+  offer(item: Cell, attempt: number): Effect.Effect<void>
+}
+
 /** One execution of a node. */
 export interface Call {
   readonly step: NodeStep
@@ -57,6 +64,11 @@ export interface Call {
   frame: Frame
   /** By the node's own names. */
   readonly reads: Cells
+  feed?: Feed
+  /** Its failed attempts so far. */
+  failures?: ReadonlyArray<{ readonly failure: Failure }>
+  /** In place of the span that its id would give it. */
+  readonly span?: { readonly name: string; readonly attributes: Values }
   /** For an escalation, what went wrong. */
   readonly about?: Failure
   /** Set as soon as the node has its writes, which an interruption on the way out must not hide. */

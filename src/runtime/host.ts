@@ -5,6 +5,7 @@ import type { Question } from "../graph/graph.ts"
 import type { EventBody, FlowEvent } from "./events.ts"
 import type { Failure } from "./failure.ts"
 import type { Journal } from "./journal.ts"
+import type { Meter } from "./meter.ts"
 import type { Cells } from "./values/cell.ts"
 import type { Texts } from "./values/fields.ts"
 
@@ -27,6 +28,7 @@ export interface Asked {
 export interface Host {
   /** Whatever is appended to it is on its way to the store. */
   readonly journal: Journal
+  readonly meter: Meter
   readonly salt: string
   readonly nonce: string
   /** Gives the stretch's first event. */

@@ -8,6 +8,8 @@ export interface StepRecord {
   readonly failures: Array<Recorded<"failed">>
   /** The `seq` at which each crash with this step in flight came to light. */
   crashes?: Array<number>
+  /** The JSON text of a streaming map's item. */
+  item?: string
   chose?: Recorded<"chose">
   waiting?: Recorded<"waiting">
   escalated?: Recorded<"escalated">
@@ -73,7 +75,13 @@ export class Journal {
       case "recovering":
         record.recovering = entry
         return
+      case "item":
+        record.item = entry.text
+        return
       case "answered":
+      case "calling":
+      case "usage":
+      case "note":
         return
     }
   }

@@ -3,7 +3,7 @@ import * as Exit from "effect/Exit"
 import type * as Tracer from "effect/Tracer"
 import type { EventBody, Located, Outcome } from "./events.ts"
 import { type Failure, report } from "./failure.ts"
-import type { Frame } from "./frame.ts"
+import type { Call, Frame } from "./frame.ts"
 import type { RunState } from "./run-state.ts"
 import { failureIn, inSpan, publish } from "./spans.ts"
 import { type Cells, readAll } from "./values/cell.ts"
@@ -16,6 +16,7 @@ export type Ending =
 export interface Observed extends Located {
   readonly frame: Frame
   readonly reads: Cells
+  readonly span?: Call["span"]
   /** Undefined until the step has ended well. */
   readonly ending: () => Ending | undefined
 }
@@ -46,7 +47,8 @@ export const observe = <A>(
 ): Effect.Effect<A, Failure> => {
   const { path, kind, reads } = step
   const { run, parent } = step.frame
-  return inSpan(run, path.slice(path.lastIndexOf("/") + 1), path, (span) => {
+  return inSpan(run, step.span?.name ?? path.slice(path.lastIndexOf("/") + 1), path, (span) => {
+    for (const [name, value] of Object.entries(step.span?.attributes ?? {})) span?.attribute(name, value)
     let began: number | undefined
     const started = Effect.suspend(() => {
       began = run.deadlines.now()

@@ -7,10 +7,12 @@ import * as Logger from "effect/Logger"
 import * as Predicate from "effect/Predicate"
 import * as Tracer from "effect/Tracer"
 import type { FlowGraph } from "../graph/graph.ts"
+import type { Budget } from "../graph/usage.ts"
 import { Deadlines } from "./deadlines.ts"
 import type { EventBody, EventHook, Fingerprints } from "./events.ts"
 import { fingerprintOf } from "./fingerprint.ts"
 import type { Host } from "./host.ts"
+import { Meter } from "./meter.ts"
 import { CaptureValues, Observers, type StubFinder, Stubs } from "./settings.ts"
 import type { Cell, Cells } from "./values/cell.ts"
 
@@ -19,6 +21,8 @@ export interface RunOptions {
   readonly runId?: string | undefined
   /** Cancels the run: steps in flight are aborted, started ones are undone, and it fails with `Cancelled`. */
   readonly signal?: AbortSignal | undefined
+  /** The most that the run's model calls may use. Past it the run fails with `BudgetExceeded`. */
+  readonly budget?: Budget | undefined
   readonly onEvent?: EventHook | undefined
   /** Puts values in events and spans, which otherwise hold key names and fingerprints. */
   readonly captureValues?: boolean | undefined
@@ -41,6 +45,7 @@ export class RunState {
   /** False when nothing would see an event or a span, so that none need be made. */
   readonly watched: boolean
   readonly host: Host | undefined
+  readonly meter: Meter
   /** Attempts that an interruption does not stop, and that a cancellation or suspension must therefore reach. */
   readonly shielded: Set<{ cancel(): void; abandon(): void }> = new Set()
   /** When each waiting lane will wake by itself. */
@@ -67,6 +72,7 @@ export class RunState {
     this.id = options.runId ?? randomUUID()
     this.flow = flow
     this.host = host
+    this.meter = host?.meter ?? new Meter(options.budget)
     this.#salt = host?.salt ?? randomUUID()
     this.#nonce = host?.nonce ?? this.#salt
     this.clock = fiber.getRef(Clock.Clock)

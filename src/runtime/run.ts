@@ -9,6 +9,7 @@ import { execute } from "./execute.ts"
 import { cancelled } from "./failure.ts"
 import { acceptInput } from "./input.ts"
 import { memoize } from "./memoize.ts"
+import { checkBudget } from "./meter.ts"
 import { type RunOptions, RunState } from "./run-state.ts"
 import { readAll } from "./values/cell.ts"
 
@@ -37,12 +38,17 @@ export const run = <Input, Output, E, R>(
     // A test may have stubbed the waits.
     if (state.stubs === undefined && pauses(graph))
       return Effect.die(new BrokenContract([{ sentence: needsEngine("This flow"), path: [] }]))
-    return Effect.flatMap(acceptInput(graph.input, input, `The input of "${graph.id}"`, state.maxValueBytes), (cells) =>
-      Effect.matchEffect(execute(state, cells, options.signal), {
-        // The builder's types have proved that these are the output and the errors of this graph.
-        onSuccess: (output) => Effect.succeed(readAll(output) as Output),
-        onFailure: ({ error }) => Effect.fail(error as E | FlowError)
-      })
+    return Effect.flatMap(
+      Effect.andThen(
+        checkBudget(options.budget),
+        acceptInput(graph.input, input, `The input of "${graph.id}"`, state.maxValueBytes)
+      ),
+      (cells) =>
+        Effect.matchEffect(execute(state, cells, options.signal), {
+          // The builder's types have proved that these are the output and the errors of this graph.
+          onSuccess: (output) => Effect.succeed(readAll(output) as Output),
+          onFailure: ({ error }) => Effect.fail(error as E | FlowError)
+        })
     )
   })
 

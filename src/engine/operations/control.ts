@@ -1,22 +1,40 @@
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import { InvalidInput } from "../../runtime/errors.ts"
+import { checkBudget } from "../../runtime/meter.ts"
 import { audit, requireFit } from "../audit.ts"
 import type { Core } from "../core.ts"
 import type { EngineClosed, FlowChanged, NoSuchRun, UnknownFlow } from "../errors.ts"
 import type { RunRow, RunStatus, StoreError } from "../store.ts"
 import { loadRun, requireRow } from "../stored-run.ts"
-import { hasEnded } from "../summary.ts"
+import { hasEnded, summaryOf } from "../summary.ts"
 import { settled } from "./look.ts"
+import type { StartOptions } from "./start.ts"
 
 export const resume = Effect.fnUntraced(function* (
   { store, registry, worker, now }: Core,
-  id: string
-): Effect.fn.Return<void, NoSuchRun | UnknownFlow | FlowChanged | StoreError> {
+  id: string,
+  { budget }: Pick<StartOptions, "budget"> = {}
+): Effect.fn.Return<void, InvalidInput | NoSuchRun | UnknownFlow | FlowChanged | StoreError> {
+  yield* checkBudget(budget)
   const row = yield* requireRow(store, id)
+  if (budget !== undefined && row.status !== "failed") {
+    return yield* new InvalidInput({
+      path: "",
+      field: "budget",
+      message: `The run "${id}" is ${row.status}. Only a failed run can be given a new budget.`
+    })
+  }
+  const before = summaryOf(row)
+  const summary =
+    budget &&
+    JSON.stringify({
+      ...before,
+      budget: { tokens: budget.tokens ?? before.budget?.tokens, cost: budget.cost ?? before.budget?.cost }
+    })
   if (row.status === "completed" || row.status === "cancelled") return
   yield* requireFit(id, yield* registry.require(row), yield* loadRun(store, id))
-  yield* row.status === "running" ? store.reap(now()) : store.reopen(id, now())
+  yield* row.status === "running" ? store.reap(now()) : store.reopen(id, now(), summary)
   worker.poke(id)
 })
 

@@ -3,17 +3,18 @@ import * as Effect from "effect/Effect"
 import type { Recorded } from "../../runtime/entries.ts"
 import type { InvalidInput } from "../../runtime/errors.ts"
 import { Journal } from "../../runtime/journal.ts"
+import { checkBudget } from "../../runtime/meter.ts"
 import { requireFit } from "../audit.ts"
 import type { Core } from "../core.ts"
 import { type FlowChanged, type NoSuchRun, NoSuchStep, type RunExists, type UnknownFlow } from "../errors.ts"
 import type { StoreError } from "../store.ts"
 import { loadRun, requireRow, StoredRun } from "../stored-run.ts"
-import { createRun } from "./start.ts"
+import { summaryOf } from "../summary.ts"
+import { createRun, type StartOptions } from "./start.ts"
 
-export interface ForkOptions {
+export interface ForkOptions extends StartOptions {
   /** The path of the first step to run anew. */
   readonly from: string
-  readonly id?: string | undefined
   /** The version of the flow to go on with. The run's own by default. */
   readonly version?: number | undefined
 }
@@ -57,10 +58,13 @@ const unsettledBy = (
 /** The entries that a fork keeps: what had ended before `from` or beside it, and was not undone. */
 const inherited = (stored: StoredRun, from: string): ReadonlyArray<Recorded> => {
   const journal = stored.fold(new Journal())
+  // Each step of a program hangs on all before it, so a program runs again whole.
+  const outsidePrograms = (path: string): string =>
+    around(path).find((each) => journal.recordOf(each)?.started?.kind === "program") ?? path
   const undone = [...journal.records.keys()]
     .filter((path) => path.endsWith(":undo"))
     .map((path) => path.slice(0, -":undo".length))
-  for (const cuts = new Set([from]); ;) {
+  for (const cuts = new Set([outsidePrograms(from)]); ;) {
     const { dropped, reopened } = unsettledBy(journal, cuts)
     const isDropped = (path: string): boolean => [...around(path), path].some((each) => dropped.has(each))
     const stands = (path: string): boolean => journal.recordOf(path)?.end !== undefined && !reopened.has(path)
@@ -77,29 +81,33 @@ const inherited = (stored: StoredRun, from: string): ReadonlyArray<Recorded> => 
       )
     const more = undone.filter((path) => !isDropped(path) && !givenUp(path)).map((path) => path.replace(/:.*/, ""))
     if (more.length > 0) {
-      for (const path of more) cuts.add(path)
+      for (const path of more) cuts.add(outsidePrograms(path))
       continue
     }
     return stored.entries.filter((entry) => {
-      if (entry.path === "") return false
+      // The first run has paid for what is inherited.
+      if (entry.path === "" || entry.type === "calling" || entry.type === "usage") return false
       if (isSettled(entry.path)) return true
       // What is left of a container or subflow that goes on: that it began, and the arm that it took.
       const holdsSteps = !isDropped(entry.path) && !isSideStep(entry.path)
       return (
         holdsSteps &&
-        (entry.type === "chose" || (entry.type === "started" && entry.attempt === 1 && enclosing.has(entry.kind)))
+        (entry.type === "chose" ||
+          entry.type === "item" ||
+          (entry.type === "started" && entry.attempt === 1 && enclosing.has(entry.kind)))
       )
     })
   }
 }
 
-const enclosing: ReadonlySet<string> = new Set(["subflow", "branch", "parallel", "map", "loop"])
+const enclosing: ReadonlySet<string> = new Set(["subflow", "program", "branch", "parallel", "map", "loop"])
 
 export const fork = Effect.fnUntraced(function* (
   core: Core,
   runId: string,
-  { from, id = randomUUID(), version }: ForkOptions
+  { from, id = randomUUID(), version, budget }: ForkOptions
 ): Effect.fn.Return<string, ForkError> {
+  yield* checkBudget(budget)
   const row = yield* requireRow(core.store, runId)
   const flow = yield* core.registry.require({ flow: row.flow, version: version ?? row.version })
   const source = yield* loadRun(core.store, runId)
@@ -116,7 +124,9 @@ export const fork = Effect.fnUntraced(function* (
   const mark = { type: "forked", path: "", time: core.now(), from: runId, at: from, nonce: randomUUID() } as const
   const entries = [...kept, mark].map((entry, index) => ({ ...entry, seq: index + 1 }))
   yield* requireFit(runId, flow, new StoredRun(entries))
-  return yield* createRun(core, { id, flow, entries, summary: { forkedFrom: runId } }, (existing) =>
-    existing.entries.some((entry) => entry.type === "forked" && entry.from === runId && entry.at === from)
+  return yield* createRun(
+    core,
+    { id, flow, entries, summary: { forkedFrom: runId, budget: budget ?? summaryOf(row).budget } },
+    (existing) => existing.entries.some((entry) => entry.type === "forked" && entry.from === runId && entry.at === from)
   )
 })

@@ -2,9 +2,11 @@ import { randomUUID } from "node:crypto"
 import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
 import type { FlowGraph } from "../../graph/graph.ts"
+import type { Budget } from "../../graph/usage.ts"
 import type { Recorded, Texts } from "../../runtime/entries.ts"
 import { InvalidInput } from "../../runtime/errors.ts"
 import { acceptInput } from "../../runtime/input.ts"
+import { checkBudget } from "../../runtime/meter.ts"
 import { toTexts } from "../../runtime/values/fields.ts"
 import type { Core } from "../core.ts"
 import { encodeEntry } from "../entry-codec.ts"
@@ -13,6 +15,13 @@ import type { Lease, RunRow, StoreError } from "../store.ts"
 import { loadRun, StoredRun } from "../stored-run.ts"
 import { linkTo } from "../stretch.ts"
 import type { Summary } from "../summary.ts"
+
+export interface StartOptions {
+  /** A random UUID by default. */
+  readonly id?: string | undefined
+  /** The most that the run's model calls may use. */
+  readonly budget?: Budget | undefined
+}
 
 const longestId = 200
 
@@ -58,8 +67,9 @@ export const start = Effect.fnUntraced(function* (
   core: Core,
   given: FlowGraph,
   values: unknown,
-  id: string = randomUUID()
+  { id = randomUUID(), budget }: StartOptions = {}
 ): Effect.fn.Return<string, InvalidInput | UnknownFlow | RunExists | NoSuchRun | StoreError> {
+  yield* checkBudget(budget)
   const flow = yield* core.registry.require({ flow: given.id, version: given.version })
   const input = toTexts(yield* acceptInput(flow.input, values, `The input of "${flow.id}"`, core.maxValueBytes))
   const span = core.traced ? yield* Effect.withFiberSucceed((fiber) => fiber.cache.span) : undefined
@@ -73,7 +83,7 @@ export const start = Effect.fnUntraced(function* (
     ...secrets,
     ...(span && { trace: linkTo(span) })
   }
-  return yield* createRun(core, { id, flow, entries: [created], summary: {} }, (existing) =>
+  return yield* createRun(core, { id, flow, entries: [created], summary: { budget } }, (existing) =>
     sameTexts(existing.created.input, input)
   )
 })

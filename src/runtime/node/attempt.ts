@@ -1,12 +1,13 @@
 import * as Effect from "effect/Effect"
 import type { FlowGraph } from "../../graph/graph.ts"
+import type { Program } from "../../graph/model-work.ts"
 import { catching, type Failure } from "../failure.ts"
 import type { Call, Frame, NodeResult } from "../frame.ts"
 import type { Host } from "../host.ts"
-import type { Cells } from "../values/cell.ts"
 import { withBreaker } from "./breaker.ts"
 import { invoke, isShielded } from "./invoke.ts"
 import { holding, withLimit } from "./limit.ts"
+import { runProgram } from "./program.ts"
 import { ask, stubbedAnswer } from "./question.ts"
 import { checkedInput } from "./reads.ts"
 import { sleep } from "./sleep.ts"
@@ -47,23 +48,37 @@ const functionAttempt = (call: Call, frame: Frame, attempt: number, work: Parame
     }
   )
 
-const subflowAttempt = (call: Call, frame: Frame, attempt: number, flow: FlowGraph): Attempted => {
+/** An attempt at work that is made of steps. It has no timeout unless it is given one. */
+const ofSteps = <A>(
+  call: Call,
+  frame: Frame,
+  attempt: number,
+  work: (frame: Frame) => Effect.Effect<A, Failure>
+): Effect.Effect<A, Failure> => {
   const { timeout = Infinity, limit } = call.step.policy
-  const steps = (inner: Frame): Effect.Effect<Cells, Failure> => {
+  const steps = (inner: Frame): Effect.Effect<A, Failure> => {
     begin(call, frame, attempt)
-    return runSubflow(call, flow, limit === undefined ? inner : holding(inner, limit))
+    return work(limit === undefined ? inner : holding(inner, limit))
   }
-  const bounded = Effect.suspend(() =>
-    timeout === Infinity ? steps(frame) : withinTime(call.path, frame, timeout, steps)
-  )
-  return Effect.flatMap(bounded, (writes) =>
-    catching(() => {
-      // A retry would repeat no completed step, and so give the same writes.
-      validate(call, writes, true)
-      return complete(call, { writes }, false)
-    })
-  )
+  return Effect.suspend(() => (timeout === Infinity ? steps(frame) : withinTime(call.path, frame, timeout, steps)))
 }
+
+const subflowAttempt = (call: Call, frame: Frame, attempt: number, flow: FlowGraph): Attempted =>
+  Effect.flatMap(
+    ofSteps(call, frame, attempt, (inner) => runSubflow(call, flow, inner)),
+    (writes) =>
+      catching(() => {
+        // A retry would repeat no completed step, and so give the same writes.
+        validate(call, writes, true)
+        return complete(call, { writes }, false)
+      })
+  )
+
+const programAttempt = (call: Call, frame: Frame, attempt: number, program: Program): Attempted =>
+  Effect.flatMap(
+    ofSteps(call, frame, attempt, (inner) => runProgram(call, program, inner)),
+    (returned) => catching(() => complete(call, { writes: acceptWrites(call, returned) }, true))
+  )
 
 const workAttempt = (call: Call, frame: Frame, attempt: number): Attempted => {
   const { work } = call.step
@@ -72,6 +87,8 @@ const workAttempt = (call: Call, frame: Frame, attempt: number): Attempted => {
       return functionAttempt(call, frame, attempt, work.run)
     case "flow":
       return subflowAttempt(call, frame, attempt, work.flow)
+    case "program":
+      return programAttempt(call, frame, attempt, work)
     case "sleep":
       return sleep(call, frame, attempt, work.wakeAt)
     case "approval":

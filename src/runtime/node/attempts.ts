@@ -34,15 +34,18 @@ const crashOf = (
 export const attempts = (call: Call, outer: Frame, span: Tracer.Span | undefined): Attempted => {
   const { path, step } = call
   const { run } = outer
-  const { retry } = step.policy
-  if (retry === undefined && outer.journal === undefined && !run.watched) return attemptNode(call, outer, 1)
+  const retry = step.work.kind === "program" ? undefined : step.policy.retry
+  const model = step.work.kind === "function" ? step.work.model : undefined
+  if (retry === undefined && model === undefined && outer.journal === undefined && !run.watched)
+    return attemptNode(call, outer, 1)
 
   const isSubflow = step.work.kind === "flow"
   const frame =
     isSubflow && retry !== undefined && outer.journal === undefined ? { ...outer, journal: new Journal() } : outer
   const known = frame.journal?.recordOf(path)
   const failures: Array<Failed> = known?.failures.filter((failed) => failed.seq > frame.since) ?? []
-  const pace = pacerOf(retry, path)
+  const pace = pacerOf(retry, path, model)
+  call.failures = failures
 
   const tryAt = (attempt: number): Attempted => {
     const since = Math.max(frame.since, frame.journal?.recordOf(path)?.failures.at(-1)?.seq ?? 0)

@@ -10,6 +10,7 @@ import { memoize } from "../memoize.ts"
 import { type Cells, readAll } from "../values/cell.ts"
 import { fromTexts, type Texts, toCells, toTexts } from "../values/fields.ts"
 import { NodeCache } from "./cache-store.ts"
+import { checkedInput } from "./reads.ts"
 import { recordStart } from "./started.ts"
 import { acceptWrites, complete } from "./writes.ts"
 
@@ -27,8 +28,22 @@ const shapeOf = memoize((step: NodeStep) =>
   )
 )
 
-const keyOf = ({ step, frame, path, reads }: Call): string =>
-  hash("sha256", JSON.stringify([frame.flows, withoutIndices(path), shapeOf(step), toTexts(reads)]))
+/** Undefined if a model's part cannot be made. The attempt will then meet the same fault, and report it. */
+const keyOf = (call: Call): Effect.Effect<string | undefined> => {
+  const { step, frame, path, reads } = call
+  const model = step.work.kind === "program" ? step.work : step.work.kind === "function" ? step.work.model : undefined
+  // The flow's type has made its caller provide what a model needs.
+  const modelKey = Effect.suspend(() => model?.cacheKey(checkedInput(call)) ?? Effect.succeed("")) as Effect.Effect<
+    string,
+    unknown
+  >
+  return modelKey.pipe(
+    Effect.map((own) =>
+      hash("sha256", JSON.stringify([frame.flows, withoutIndices(path), shapeOf(step), toTexts(reads), own]))
+    ),
+    Effect.catchCause(() => Effect.undefined)
+  )
+}
 
 // An entry that today's schemas or `validate` would refuse is a miss.
 const revive = (call: Call, texts: Texts): Cells | undefined =>
@@ -45,7 +60,8 @@ export const withCache = Effect.fnUntraced(function* (
   work: (onRecovery: () => void) => Effect.Effect<NodeResult, Failure>
 ): Effect.fn.Return<NodeResult, Failure> {
   const cache = yield* NodeCache
-  const key = keyOf(call)
+  const key = yield* keyOf(call)
+  if (key === undefined) return yield* work(() => call.frame.onRecovery?.())
   const kept = call.frame.journal?.recordOf(call.path)?.started ? undefined : yield* cache.get(key)
   const hit = kept && revive(call, kept)
   if (hit !== undefined) {

@@ -1,16 +1,15 @@
-import * as Cause from "effect/Cause"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Predicate from "effect/Predicate"
-import * as Result from "effect/Result"
 import type { StepContext, Values } from "../../graph/graph.ts"
 import type { Deadline } from "../deadlines.ts"
 import { NodeTimeout } from "../errors.ts"
-import { Failure, failureOf, thrown } from "../failure.ts"
+import { type Failure, failureFrom, failureOf, thrown } from "../failure.ts"
 import type { Call } from "../frame.ts"
-import { type Attempt, stepContext } from "./step-context.ts"
+import { stillProducing } from "./produced.ts"
+import { type Attempt, LazyStep } from "./step-context.ts"
 
 const defaultTimeout = 5 * 60_000
 
@@ -27,6 +26,7 @@ type Outcome = Effect.Effect<unknown, Failure>
 
 /** One call of a user's function, whether it answers plainly, with a promise or with an Effect. */
 class Invocation implements Attempt, Deadline {
+  readonly number: number
   at: number
   over = false
   readonly #call: Call
@@ -34,8 +34,11 @@ class Invocation implements Attempt, Deadline {
   readonly #resume: (outcome: Outcome) => void
   #controller: AbortController | undefined
   #fiber: Fiber.Fiber<unknown, unknown> | undefined
+  #whenOver: Array<() => void> | undefined
+  #cancelled = false
 
-  constructor(call: Call, now: number, resume: (outcome: Outcome) => void) {
+  constructor(call: Call, number: number, now: number, resume: (outcome: Outcome) => void) {
+    this.number = number
     this.#call = call
     this.#timeout = call.step.policy.timeout ?? defaultTimeout
     this.#resume = resume
@@ -56,18 +59,43 @@ class Invocation implements Attempt, Deadline {
       // The flow's type has made its caller provide what this Effect needs.
       const effect = Effect.annotateLogs(returned as Outcome, { "keyflow.run.id": frame.run.id, "keyflow.path": path })
       this.#fiber = Effect.runForkWith(parent.context)(effect)
-      this.#fiber.addObserver((exit) => this.settle(outcomeOf(exit, path)))
+      this.#fiber.addObserver((exit) =>
+        Exit.isSuccess(exit) ? this.#gave(exit.value, parent) : this.settle(Effect.fail(failureFrom(exit.cause, path)))
+      )
     } else if (Predicate.isPromiseLike(returned)) {
       returned.then(
-        (value) =>
-          Effect.isEffect(value) && !this.over ? this.follow(value, parent) : this.settle(Effect.succeed(value)),
+        (value) => (Effect.isEffect(value) && !this.over ? this.follow(value, parent) : this.#gave(value, parent)),
         (cause) => this.settle(Effect.fail(thrown(path, cause)))
       )
     } else {
-      this.settle(Effect.succeed(returned))
+      this.#gave(returned, parent)
     }
-    if (this.over) return
-    frame.run.deadlines.watch(this)
+    if (!this.over) frame.run.deadlines.watch(this)
+  }
+
+  #gave(value: unknown, parent: Fiber.Fiber<unknown, unknown>): void {
+    const rest = this.over ? undefined : stillProducing(this.#call, this, value)
+    if (rest === undefined) this.settle(Effect.succeed(value))
+    else this.follow(rest, parent)
+  }
+
+  untimed<A, E>(waiting: Effect.Effect<A, E>): Effect.Effect<A, E> {
+    const { deadlines } = this.#call.frame.run
+    return Effect.suspend(() => {
+      if (this.#cancelled) return waiting
+      const left = this.at - deadlines.now()
+      this.at = Infinity
+      const countAgain = (): void => {
+        this.at = Math.min(this.at, deadlines.now() + left)
+        if (!this.over) deadlines.watch(this)
+      }
+      return Effect.ensuring(waiting, Effect.sync(countAgain))
+    })
+  }
+
+  whenOver(finish: () => void): void {
+    if (this.over) finish()
+    else (this.#whenOver ??= []).push(finish)
   }
 
   settle(outcome: Outcome): void {
@@ -98,6 +126,7 @@ class Invocation implements Attempt, Deadline {
   cancel(): void {
     if (this.#call.kind === "undo") return
     const { deadlines } = this.#call.frame.run
+    this.#cancelled = true
     this.at = Math.min(this.at, deadlines.now() + cancelGrace)
     deadlines.watch(this)
     this.#abortable.abort()
@@ -109,15 +138,8 @@ class Invocation implements Attempt, Deadline {
     this.over = true
     run.deadlines.release(this)
     if (run.shielded.size > 0) run.shielded.delete(this)
+    if (this.#whenOver !== undefined) for (const finish of this.#whenOver.splice(0)) finish()
   }
-}
-
-const outcomeOf = (exit: Exit.Exit<unknown, unknown>, path: string): Outcome => {
-  if (Exit.isSuccess(exit)) return Effect.succeed(exit.value)
-  const error = Cause.findError(exit.cause)
-  return Effect.fail(
-    Result.isSuccess(error) ? new Failure(path, error.success) : thrown(path, Cause.squash(exit.cause))
-  )
 }
 
 /** Calls a user's function under the node's timeout, and gives what it returned. */
@@ -130,10 +152,10 @@ export const invoke = (
   Effect.withFiber((fiber) =>
     Effect.callback<unknown, Failure>((resume) => {
       const { run } = call.frame
-      const invocation = new Invocation(call, run.deadlines.now(), resume)
+      const invocation = new Invocation(call, attempt, run.deadlines.now(), resume)
       if (isShielded(call)) run.shielded.add(invocation)
       try {
-        invocation.follow(work(input, stepContext(run, call.path, attempt, invocation)), fiber)
+        invocation.follow(work(input, new LazyStep(call, invocation)), fiber)
       } catch (cause) {
         invocation.settle(Effect.fail(thrown(call.path, cause)))
       }

@@ -75,7 +75,7 @@ export const perform = (call: Call): Performed => {
   if (frame.recall !== undefined || known?.end !== undefined) return recallNode(call, known)
   if (!frame.run.watched) return withEscalation(call, known, undefined)
   const reads = byKey(step.reads, call.reads)
-  return observe({ frame, path, kind, reads, ending: () => endingOf(call) }, (span) =>
+  return observe({ frame, path, kind, reads, span: call.span, ending: () => endingOf(call) }, (span) =>
     withEscalation(call, known, span)
   )
 }

@@ -9,6 +9,7 @@ import { confirmCall } from "./confirm.ts"
 import { escalationCall } from "./escalation-call.ts"
 import { fallbackCall } from "./fallback.ts"
 import { byKey } from "./keys.ts"
+import { runProgram } from "./program.ts"
 import { sideStep } from "./side-step.ts"
 import { runSubflow } from "./subflow.ts"
 
@@ -25,6 +26,11 @@ const ownWrites = (call: Call, { end, started }: StepRecord): Recalled => {
   const finished = end?.type === "completed" && end.via !== "fallback"
   const texts = finished ? end.writes : undefined
   const writes = texts && stamp(path, fromTexts(step.writes, texts))
+  if (work.kind === "program" && started !== undefined)
+    return Effect.as(
+      forRecall(call, () => runProgram(call, work, frame)),
+      writes
+    )
   if (work.kind !== "flow" || started === undefined) return Effect.succeed(writes)
   if (finished && texts === undefined) return runSubflow(call, work.flow, frame)
   return Effect.as(

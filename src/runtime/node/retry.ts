@@ -1,9 +1,11 @@
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import * as Random from "effect/Random"
 import * as Schedule from "effect/Schedule"
 import type { Retry } from "../../graph/graph.ts"
-import { BreakerOpen } from "../errors.ts"
+import type { ModelCall } from "../../graph/model-work.ts"
+import { BreakerOpen, NodeFailed } from "../errors.ts"
 import { type Failure, isPermanent, thrown } from "../failure.ts"
 
 export interface Failed {
@@ -49,11 +51,42 @@ const counted =
     return retry.delay === undefined ? backOff(failures.length) : Effect.succeed(retry.delay)
   }
 
-export const pacerOf = (retry: Retry | undefined, path: string): Pacer => {
-  const pace = retry && (retry.kind === "times" ? counted(retry, path) : scheduled(retry.schedule, path))
-  return (failures) => {
+const property = (error: unknown, name: string): unknown => {
+  const own = error instanceof NodeFailed ? error.cause : error
+  return Predicate.hasProperty(own, name) ? own[name] : undefined
+}
+
+/** A server may say how long to stay away. */
+const atLeastRetryAfter = (pause: number | undefined, error: unknown): number | undefined => {
+  const asked = property(error, "retryAfter")
+  return pause !== undefined && typeof asked === "number" && asked > pause && asked < Infinity ? asked : pause
+}
+
+const withRepairs =
+  (pace: Pacer, { repairs }: ModelCall): Pacer =>
+  (failures) => {
+    const repaired = new Set(
+      failures.filter(({ failure }) => property(failure.error, "repairable") === true).slice(0, repairs)
+    )
+    const last = failures.at(-1)
+    if (last === undefined || repaired.has(last)) return Effect.succeed(0)
+    const retried = failures.filter((failed) => !repaired.has(failed))
+    return Effect.map(pace(retried), (pause) => {
+      // Or each retry of a subflow around it would make all of these calls again.
+      if (pause === undefined && retried.length > 1 && Predicate.isObject(last.failure.error))
+        Reflect.set(last.failure.error, "permanent", true)
+      return pause
+    })
+  }
+
+export const pacerOf = (retry: Retry | undefined, path: string, model: ModelCall | undefined): Pacer => {
+  const own = retry && (retry.kind === "times" ? counted(retry, path) : scheduled(retry.schedule, path))
+  const pace: Pacer = (failures) => {
     const error = failures.at(-1)?.failure.error
     const hopeless = isPermanent(error) || (error instanceof BreakerOpen && error.path === path)
-    return pace === undefined || hopeless ? Effect.succeed(undefined) : pace(failures)
+    return own === undefined || hopeless
+      ? Effect.succeed(undefined)
+      : Effect.map(own(failures), (pause) => atLeastRetryAfter(pause, error))
   }
+  return model === undefined ? pace : withRepairs(pace, model)
 }

@@ -1,6 +1,6 @@
 import type { Values, Write } from "../../graph/graph.ts"
 import { InvalidWrite } from "../errors.ts"
-import { type Failure, failureOf, thrown } from "../failure.ts"
+import { Failure, failureOf, thrown } from "../failure.ts"
 import { type Call, type NodeResult, record } from "../frame.ts"
 import { stamp, writeTrail } from "../trail.ts"
 import { type Cells, readAll } from "../values/cell.ts"
@@ -22,6 +22,17 @@ export const acceptWrites = (call: Call, returned: unknown): Cells => {
   }
   validate(call, writes, false)
   return writes
+}
+
+/** Why the node would refuse these writes, if it would. A `validate` that throws is a fault, and is thrown on. */
+export const complaintAbout = (call: Call, writes: unknown): string | undefined => {
+  try {
+    acceptWrites(call, writes)
+    return undefined
+  } catch (failure) {
+    if (!(failure instanceof Failure && failure.error instanceof InvalidWrite)) throw failure
+    return failure.error.complaint ?? failure.error.message
+  }
 }
 
 /** Applies the node's business rule. Throws a `Failure`. */

@@ -8,6 +8,7 @@ import { runLoop } from "./loop.ts"
 import { runMap } from "./map.ts"
 import { runNode } from "./node.ts"
 import { runParallel } from "./parallel.ts"
+import { runStreamingMap } from "./streaming-map.ts"
 
 const runStep = (live: LiveStep, context: KeyContext, frame: Frame): Effect.Effect<Flowing, Failure> => {
   const { step } = live
@@ -34,6 +35,13 @@ export const runBlock = ({ steps }: LiveBlock, context: KeyContext, frame: Frame
   const from = (index: number): Effect.Effect<Flowing, Failure> => {
     const live = steps[index]
     if (live === undefined) return Effect.succeed("next")
+    const next = steps[index + 1]
+    if (live.step.kind === "node" && next?.step.kind === "map" && next.step.stream === true) {
+      return Effect.flatMap(runStreamingMap(live.step, next.step, next, context, frame), () => {
+        for (const key of [...live.release, ...next.release]) context.delete(key)
+        return from(index + 2)
+      })
+    }
     return Effect.flatMap(runStep(live, context, frame), (flowing) => {
       if (flowing === "end") return Effect.succeed(flowing)
       for (const key of live.release) context.delete(key)

@@ -8,17 +8,28 @@ import { finalFailure } from "../journal.ts"
 import type { Lane } from "../lane.ts"
 import { failureIn } from "../spans.ts"
 
+/** A count that grows for as long as it is `open`. */
+export interface Supply {
+  readonly count: number
+  readonly open: boolean
+  onChange: (() => void) | undefined
+}
+
 export interface Spread {
   readonly path: string
   readonly frame: Frame
-  readonly count: number
+  readonly count: number | Supply
   readonly concurrency: number
   readonly work: (index: number, frame: Frame) => Effect.Effect<unknown, Failure>
 }
 
+const supplyOf = ({ count }: Spread): Supply =>
+  typeof count === "number" ? { count, open: false, onChange: undefined } : count
+
 /** Hands out a container's slots. Lanes that have woken come before those that have not begun. */
 class Slots {
   readonly #spread: Spread
+  readonly #supply: Supply
   readonly #fork: (effect: Effect.Effect<unknown, Failure>) => Fiber.Fiber<unknown, Failure>
   readonly #finish: (outcome: Effect.Effect<void, Failure>) => void
   readonly #fibers = new Set<Fiber.Fiber<unknown, unknown>>()
@@ -36,6 +47,8 @@ class Slots {
     this.#spread = spread
     this.#fork = Effect.runForkWith(services)
     this.#finish = finish
+    this.#supply = supplyOf(spread)
+    this.#supply.onChange = () => this.#rouse()
   }
 
   readonly #lane: Lane = {
@@ -45,23 +58,27 @@ class Slots {
     },
     wake: (proceed) => {
       this.#woken.push(proceed)
-      if (this.#state !== "idle") return this.fill()
-      this.#state = "waking"
-      this.#spread.frame.lane.wake(() => {
-        if (this.#state === "waking") this.#state = "active"
-        this.fill()
-      })
+      this.#rouse()
     }
+  }
+
+  #rouse(): void {
+    if (this.#state !== "idle") return this.fill()
+    this.#state = "waking"
+    this.#spread.frame.lane.wake(() => {
+      if (this.#state === "waking") this.#state = "active"
+      this.fill()
+    })
   }
 
   // A lane may end or wait within this call. `filling` turns that into another round of the loop, not a recursion.
   fill(): void {
     if (this.#state !== "active") return
-    const { count, concurrency, frame } = this.#spread
+    const { concurrency, frame } = this.#spread
     this.#state = "filling"
     while (this.#state === "filling" && this.#busy < concurrency) {
       const proceed = this.#woken[this.#nextWoken]
-      if (proceed === undefined && this.#nextIndex === count) break
+      if (proceed === undefined && this.#nextIndex === this.#supply.count) break
       this.#busy++
       if (proceed === undefined) this.#start(this.#nextIndex++)
       else {
@@ -70,7 +87,7 @@ class Slots {
       }
     }
     if (this.#state !== "filling") return
-    this.#state = this.#busy > 0 ? "active" : this.#fibers.size > 0 ? "idle" : "closed"
+    this.#state = this.#busy > 0 ? "active" : this.#fibers.size > 0 || this.#supply.open ? "idle" : "closed"
     if (this.#state === "idle") frame.lane.idle()
     else if (this.#state === "closed") this.#finish(Effect.void)
   }
@@ -103,10 +120,10 @@ class Slots {
 
 /** Runs `count` arms or items, at most `concurrency` at once. The first failure interrupts the others. */
 export const fanOut = (spread: Spread): Effect.Effect<void, Failure> => {
-  const { frame, path, count, work } = spread
+  const { frame, path, work } = spread
   if (frame.recall !== undefined) {
     // A recall must see how far each one got, whatever became of the others.
-    const lanes = Array.from({ length: count }, (_, index) => Effect.suspend(() => work(index, frame)))
+    const lanes = Array.from({ length: supplyOf(spread).count }, (_, index) => Effect.suspend(() => work(index, frame)))
     return Effect.flatMap(Effect.forEach(lanes, Effect.isFailure), (stopped) =>
       stopped.includes(true) ? Effect.fail(frontier) : Effect.void
     )

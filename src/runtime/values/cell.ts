@@ -113,7 +113,9 @@ export interface Items {
   readonly at: (index: number) => Cell
 }
 
-const elementCodec = memoize((codec: Codec) => codecOf({ ast: elementOf(codec.ast) ?? AST.unknown }))
+export const elementCodec: (codec: Codec) => Codec = memoize((codec: Codec) =>
+  codecOf({ ast: elementOf(codec.ast) ?? AST.unknown })
+)
 const hole = (): Cell => new TextCell(codecOf({ ast: AST.undefined }), "null")
 
 /** The items of an array, each as a cell of its own. The array is decoded once. */

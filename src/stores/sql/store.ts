@@ -16,14 +16,13 @@ export const sqlStore = (database: Database, liveness: Liveness): Effect.Effect<
   Effect.map(groupCommits(database), (access) => {
     const { read, write, writeInBulk } = access
     const commit = committer(database.forUpdate)
-    const makeDue = (now: number, where: string, parameters: ReadonlyArray<Parameter>) =>
+    const makeDue = (now: number, where: string, parameters: ReadonlyArray<Parameter>, summary?: string) =>
       Effect.asVoid(
         write((query) =>
-          query(`UPDATE runs SET status = 'pending', refused = 0, wake_at = ?, updated_at = ? WHERE ${where}`, [
-            now,
-            now,
-            ...parameters
-          ])
+          query(
+            `UPDATE runs SET status = 'pending', refused = 0, wake_at = ?, updated_at = ?, summary = coalesce(?, summary) WHERE ${where}`,
+            [now, now, summary ?? null, ...parameters]
+          )
         )
       )
     return {
@@ -35,7 +34,8 @@ export const sqlStore = (database: Database, liveness: Liveness): Effect.Effect<
         makeDue(now, "flow = ? AND version = ? AND refused = 1", [toName(flow), version]),
       settle: (...settling) => write((query) => settle(query, database.forUpdate, ...settling)),
       cancel: (id, now) => write((query) => cancel(query, id, now)),
-      reopen: (id, now) => makeDue(now, "id = ? AND (status = 'failed' OR refused = 1)", [toName(id)]),
+      reopen: (id, now, summary) =>
+        makeDue(now, "id = ? AND (status = 'failed' OR refused = 1)", [toName(id)], summary),
       get: (id) => read((query) => get(query, id)),
       list: (filter) => read((query) => list(query, filter)),
       journal: (id, after) => read((query) => journal(query, id, after)),
