@@ -52,7 +52,16 @@ export const parseParallel = (id: string, given: Given, build: BuildBlock): Para
 }
 
 export const parseMap = (id: string, given: Given, build: BuildBlock): MapStep => {
-  const options = given.options(["over", "as", "body", "collect", "concurrency", "onItemFailure", "failuresInto"])
+  const options = given.options([
+    "over",
+    "as",
+    "body",
+    "collect",
+    "concurrency",
+    "stream",
+    "onItemFailure",
+    "failuresInto"
+  ])
   const collect = options.collect.ifGiven((keys) => keys.entries('an object such as { titles: "title" }')) ?? []
   return {
     kind: "map",
@@ -65,6 +74,7 @@ export const parseMap = (id: string, given: Given, build: BuildBlock): MapStep =
       return { into, from: key, optional }
     }),
     concurrency: concurrencyOf(options.concurrency),
+    ...(options.stream.ifGiven((flag) => flag.boolean()) ? { stream: true } : {}),
     onItemFailure: options.onItemFailure.ifGiven((choice) => choice.oneOf("fail", "skip")) ?? "fail",
     failuresInto: options.failuresInto.ifGiven(keyName)
   }

@@ -27,6 +27,8 @@ export interface MapOptions<S extends State, Id, Over, As> {
   readonly collect?: { readonly [into: string]: Name }
   /** How many items run at once: 5 by default. */
   readonly concurrency?: number
+  /** Starts on each item while the node just before, which writes `over`, is still producing the rest. */
+  readonly stream?: boolean
   /** With `"skip"`, a failed item is rolled back and left out of every array. */
   readonly onItemFailure?: "fail" | "skip"
   /** A new key that lists the skipped items with their errors. */

@@ -13,7 +13,7 @@ type Named = Extract<Step, { readonly id: string }>
 
 const subjects = { node: "Node", branch: "Branch", parallel: "Parallel", map: "Map", loop: "Loop" } as const
 
-const checkStep = (step: Named, scope: Scope, place: Place): void => {
+const checkStep = (step: Named, before: Step | undefined, scope: Scope, place: Place): void => {
   switch (step.kind) {
     case "node":
       return checkNode(step, scope, place)
@@ -22,7 +22,7 @@ const checkStep = (step: Named, scope: Scope, place: Place): void => {
     case "parallel":
       return checkParallel(step, scope, place, checkBlock)
     case "map":
-      return checkMap(step, scope, place, checkBlock)
+      return checkMap(step, before, scope, place, checkBlock)
     case "loop":
       return checkLoop(step, scope, place, checkBlock)
     default:
@@ -46,7 +46,7 @@ export const checkBlock: CheckBlock = (block, scope, around, mayLeave = false) =
     if (ids.has(step.id)) report(place, duplicateId(step.id))
     ids.add(step.id)
     const problems: Place["problems"] = []
-    checkStep(step, scope, { ...place, problems })
+    checkStep(step, block[index - 1], scope, { ...place, problems })
     // As in the source, a container comes before the steps in it.
     const isInner = ({ path }: Problem): number => Number(path.length > place.path.length)
     for (const problem of problems.toSorted((a, b) => isInner(a) - isInner(b))) place.problems.push(problem)

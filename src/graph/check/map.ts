@@ -2,11 +2,13 @@ import * as Schema from "effect/Schema"
 import * as AST from "effect/SchemaAST"
 import { elementOf } from "../element.ts"
 import { ErrorInfo } from "../error-info.ts"
-import type { MapStep } from "../graph.ts"
+import type { MapStep, Step } from "../graph.ts"
 import { keyWrittenTwice, needsSkip, notAnArray, overwrittenKey } from "../sentences.ts"
 import { isGuarded, isOpaque, membersOf } from "./members.ts"
+import { keysWrittenBy } from "./node.ts"
 import { type CheckBlock, checkKeyName, type Place, readKey, report, reportKey } from "./place.ts"
 import { type Key, Scope } from "./scope.ts"
+import { nothingToStream } from "./stream-sentences.ts"
 
 const arrayOf = (element: AST.AST): AST.AST => new AST.Arrays(false, [], [element])
 
@@ -27,9 +29,28 @@ const itemOf = (step: MapStep, body: Scope, place: Place): Key => {
   return list && type ? body.newKey(elementOf(list.schema) ?? type, true, type) : body.refusedKey()
 }
 
-export const checkMap = (step: MapStep, scope: Scope, place: Place, checkBlock: CheckBlock): void => {
+/** Items start before their producer ends, so the body can have none of its writes. */
+const checkProducer = (step: MapStep, before: Step | undefined, body: Scope, place: Place): void => {
+  if (before?.kind !== "node" || !before.writes.some(({ key }) => key === step.over)) {
+    if (body.get(step.over) !== undefined) reportKey(place, nothingToStream, step.over)
+    return
+  }
+  for (const name of keysWrittenBy(before)) {
+    const key = body.get(name)
+    if (key !== undefined) body.assume(name, { ...key, unfinished: true })
+  }
+}
+
+export const checkMap = (
+  step: MapStep,
+  before: Step | undefined,
+  scope: Scope,
+  place: Place,
+  checkBlock: CheckBlock
+): void => {
   const body = new Scope(scope, "map")
   const item = itemOf(step, body, place)
+  if (step.stream) checkProducer(step, before, body, place)
   checkKeyName(place, step.as)
   const hides = scope.get(step.as) !== undefined
   if (hides) reportKey(place, overwrittenKey, step.as)

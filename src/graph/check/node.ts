@@ -1,6 +1,6 @@
 import * as AST from "effect/SchemaAST"
 import { ErrorInfo } from "../error-info.ts"
-import type { NodeStep, Read, Write } from "../graph.ts"
+import type { Block, NodeStep, Read, Work, Write } from "../graph.ts"
 import * as say from "../sentences.ts"
 import { nodesIn } from "../traverse.ts"
 import { fits } from "./fits.ts"
@@ -77,25 +77,29 @@ const checkFallback = (step: NodeStep, other: NodeStep, typeOf: (read: Read) => 
   checkAlone(other, typeOf, { ...place, who: `Node "${other.id}"` })
 }
 
-const keysWrittenBy = ({ writes, policy: { errorInto } }: NodeStep): ReadonlyArray<string> => [
+export const keysWrittenBy = ({ writes, policy: { errorInto } }: NodeStep): ReadonlyArray<string> => [
   ...writes.map(({ key }) => key),
   ...(errorInto === undefined ? [] : [errorInto])
 ]
 
+const stepsInside = (work: Work): Block =>
+  work.kind === "flow" ? work.flow.steps : work.kind === "program" ? work.parts.map(({ step }) => step) : []
+
 const compensates = ({ policy, work }: NodeStep): boolean =>
-  policy.compensate !== undefined ||
-  (work.kind === "flow" && nodesIn(work.flow.steps).some((inner) => inner.policy.compensate !== undefined))
+  policy.compensate !== undefined || nodesIn(stepsInside(work)).some((inner) => inner.policy.compensate !== undefined)
 
 const asks = ({ work, policy }: NodeStep): boolean =>
   work.kind === "approval" || work.kind === "signal" || policy.confirm === true
 
-const checkSubflow = ({ work, policy }: NodeStep, place: Place): void => {
-  if (work.kind !== "flow") return
-  if (policy.cache !== undefined && nodesIn(work.flow.steps).some(asks)) {
+const checkInside = ({ work, policy }: NodeStep, place: Place): void => {
+  if (work.kind !== "flow" && work.kind !== "program") return
+  if (policy.cache !== undefined && nodesIn(stepsInside(work)).some(asks)) {
     report(place, `${place.who} has cache, but asks a question inside, which a cached result would pass by.`)
   }
   if (policy.onCrash === "escalate") {
-    report(place, `${place.who} is a subflow, which a crash never repeats. Give "onCrash" to the nodes inside it.`)
+    const [what, inside] =
+      work.kind === "flow" ? ["is a subflow", "the nodes inside it"] : ["takes steps of its own", "its tools"]
+    report(place, `${place.who} ${what}, which a crash never repeats. Give "onCrash" to ${inside}.`)
   }
 }
 
@@ -113,7 +117,7 @@ const checkAlone = (step: NodeStep, typeOf: (read: Read) => AST.AST, place: Plac
   if (policy.errorInto !== undefined && policy.onFailure !== "skip")
     report(place, say.needsSkip(place.who, "errorInto"))
   if (policy.cache !== undefined && compensates(step)) report(place, say.cachedCompensation(place.who))
-  checkSubflow(step, place)
+  checkInside(step, place)
   if (typeof policy.fallback?.use === "object") checkFallback(step, policy.fallback.use, typeOf, place)
 }
 

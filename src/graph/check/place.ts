@@ -2,6 +2,7 @@ import type { Problem } from "../broken-contract.ts"
 import type { Block } from "../graph.ts"
 import { absentKey, badId, missingKey } from "../sentences.ts"
 import type { Key, Scope } from "./scope.ts"
+import { unfinishedKey } from "./stream-sentences.ts"
 
 /** The step being checked, and what the whole check shares. */
 export interface Place {
@@ -56,6 +57,7 @@ export const rely = (place: Place, scope: Scope, name: string): void => {
 export const checkPresence = (place: Place, scope: Scope, name: string, optional: boolean): Key | undefined => {
   const key = scope.get(name)
   if (key === undefined) reportKey(place, missingKey, name)
+  else if (key.unfinished) reportKey(place, unfinishedKey, name)
   else if (!key.certain && !optional) reportKey(place, absentKey, name)
   return key
 }

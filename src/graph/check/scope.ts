@@ -17,6 +17,8 @@ export interface Key {
   readonly maps: number
   /** The loops whose current round has certainly written it: this many, from the outermost. */
   readonly freshFor: number
+  /** Seen from the body of a streaming map, whose producer has yet to write it. */
+  readonly unfinished?: true
 }
 
 const refused = new AST.Any()
