@@ -83,6 +83,15 @@ describe("retry", () => {
     })
   )
 
+  it.effect("stays away for as long as an error's retryAfter asks", () =>
+    Effect.gen(function* () {
+      const times = []
+      const work = () => Effect.mapError(failingAt(times)(), () => new Down({ retryAfter: 500 }))
+      yield* runFor(1000, only({ retry: { times: 1, delay: 50 }, run: work }))
+      expect(times).toEqual([0, 500])
+    })
+  )
+
   it("stops when `while` says so", async () => {
     const retry = { times: 9, delay: 0, while: (error) => error.cause.message !== "3" }
     const { error, ofType } = await observed(only({ retry, run: (_, step) => boom(String(step.attempt)) }))

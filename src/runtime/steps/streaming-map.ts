@@ -26,27 +26,31 @@ const workItems = (
   frame: Frame,
   path: string
 ): Effect.Effect<Finished, Failure> => {
+  const undoIfDropped = (index: number, own: Frame): Effect.Effect<void, Failure> =>
+    Effect.suspend(() => {
+      const [{ item, dropped }, itemPath] = [feed.slots[index]!, items.pathOf(index)]
+      if (!Deferred.isDoneUnsafe(dropped) || own.recall !== undefined || own.journal?.recordOf(itemPath)?.end)
+        return Effect.void
+      const message = `"${itemPath}" is not in the array that its producer ended with.`
+      return items.giveUp(
+        index,
+        item,
+        { ...own, parent: path },
+        failureOf(new Cancelled({ path: itemPath, message })),
+        false
+      )
+    })
   const work = (index: number, own: Frame): Effect.Effect<unknown, Failure> => {
     const { item, taken, dropped } = feed.slots[index]!
-    Deferred.doneUnsafe(taken, Effect.void)
-    const isDropped = Deferred.isDoneUnsafe(dropped)
-    if (own.recall !== undefined)
-      return isDropped ? Effect.ignore(items.run(index, item, own)) : items.run(index, item, own)
-    if (!feed.open) return isDropped ? Effect.void : items.run(index, item, own)
-    return cutShort(own, Infinity, Deferred.await(dropped), (lane) => Effect.asVoid(items.run(index, item, lane)))
+    queueMicrotask(() => Deferred.doneUnsafe(taken, Effect.void))
+    const worked = (lane: Frame): Effect.Effect<void, Failure> => Effect.asVoid(items.run(index, item, lane))
+    if (Deferred.isDoneUnsafe(dropped))
+      return own.recall === undefined ? undoIfDropped(index, own) : Effect.ignore(worked(own))
+    if (!feed.open || own.recall !== undefined) return worked(own)
+    return Effect.andThen(cutShort(own, Infinity, Deferred.await(dropped), worked), undoIfDropped(index, own))
   }
-  const undoDropped = Effect.suspend(() =>
-    Effect.forEach(feed.slots, ({ item, dropped }, index) => {
-      const itemPath = items.pathOf(index)
-      if (!Deferred.isDoneUnsafe(dropped) || frame.recall !== undefined || frame.journal?.recordOf(itemPath)?.end)
-        return Effect.void
-      const why = new Cancelled({
-        path: itemPath,
-        message: `"${itemPath}" is not in the array that its producer ended with.`
-      })
-      return items.giveUp(index, item, { ...frame, parent: path }, failureOf(why), false)
-    })
-  )
+  // Those that had been worked to their end before they were dropped.
+  const undoDropped = Effect.suspend(() => Effect.forEach(feed.slots, (_, index) => undoIfDropped(index, frame)))
   const collect = catching(() => {
     if (feed.order === undefined) throw frontier
     return items.collect(feed.order, frame)
