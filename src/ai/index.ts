@@ -1,0 +1,6 @@
+export type { Budget, Prices, Usage } from "../graph/usage.ts"
+export { isModelSet, modelFromEnv } from "./environment.ts"
+export * from "./errors.ts"
+export { Model, model, type ModelChoice, type ModelOptions } from "./model.ts"
+export type { CallSettings, ModelNodeOptions } from "./options.ts"
+export type { ModelObject } from "./sdk.ts"

@@ -1,0 +1,104 @@
+import * as Context from "effect/Context"
+import type * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
+import { Given } from "../builder/options.ts"
+import type { Prices } from "../graph/usage.ts"
+import { ModelNotSet } from "./errors.ts"
+import { type ModelObject, type SdkModel, upgraded } from "./sdk.ts"
+import { credentialsOf } from "./secrets.ts"
+
+export interface ModelOptions {
+  /** For a million tokens. Without them a call's cost is unknown, and a budget in money cannot be kept. */
+  readonly prices?: Prices
+  /** How long the model may send nothing before the call fails with `ModelSilent`. 60 seconds by default. */
+  readonly silence?: Duration.Input
+  /** With `false` the reply is asked for in one piece, so `silence` limits the whole call. */
+  readonly stream?: boolean
+}
+
+/** A node's own `model`. */
+export type ModelChoice = ModelObject | (ModelOptions & { readonly model: ModelObject })
+
+/** A model that is ready to be called. */
+export interface Connection {
+  readonly sdk: SdkModel
+  /** The server, where the model's name alone does not tell it from another. */
+  readonly server?: string
+  readonly prices: Prices | undefined
+  readonly silence: number
+  readonly stream: boolean
+  /** What must be struck from anything that the server says. */
+  readonly credentials: () => Promise<ReadonlyArray<string>>
+}
+
+/** The model of the nodes that name none of their own. Provide it with `model(...)` or `modelFromEnv`. */
+export class Model extends Context.Service<Model, Connection | { readonly unset: string }>()("keyflow/ai/Model") {}
+
+const isModelObject = (value: unknown): value is ModelObject =>
+  Predicate.hasProperty(value, "specificationVersion") &&
+  ["v2", "v3", "v4"].some((version) => version === value.specificationVersion) &&
+  Predicate.hasProperty(value, "doStream")
+
+const modelObject = (given: Given): ModelObject => {
+  if (isModelObject(given.value)) return given.value
+  throw given.expected('an AI SDK language model object, such as openai("gpt-5"), and not a name')
+}
+
+const price = (given: Given): number => {
+  if (typeof given.value === "number" && given.value >= 0 && given.value < Infinity) return given.value
+  throw given.expected("a price for a million tokens: a number of at least 0")
+}
+
+const parsePrices = (given: Given): Prices => {
+  const { input, output, cachedInput } = given.options(["input", "output", "cachedInput"], "{ input, output }")
+  return { input: price(input), output: price(output), cachedInput: cachedInput.ifGiven(price) }
+}
+
+const optionNames = ["prices", "silence", "stream"] as const
+
+const connection = (object: ModelObject, options?: Record<keyof ModelOptions, Given>): Connection => ({
+  sdk: upgraded(object),
+  prices: options?.prices.ifGiven(parsePrices),
+  silence: options?.silence.ifGiven((limit) => limit.millis({ infinity: true })) ?? 60_000,
+  stream: options?.stream.ifGiven((flag) => flag.boolean()) ?? true,
+  credentials: () => credentialsOf(object)
+})
+
+/** A `ModelChoice`. Throws `BrokenContract`. */
+export const parseModel = (given: Given): Connection => {
+  if (isModelObject(given.value) || !Predicate.hasProperty(given.value, "model")) return connection(modelObject(given))
+  const options = given.options(["model", ...optionNames])
+  return connection(modelObject(options.model), options)
+}
+
+export const connect = (object: ModelObject, options: ModelOptions): Connection => {
+  const site = { who: "model(...)", path: [] }
+  return connection(modelObject(new Given(site, object, "model")), new Given(site, options).options(optionNames))
+}
+
+/**
+ * The `Model` service for a model of any AI SDK provider.
+ *
+ * @example
+ * await runPromise(digest, input, { services: model(openai("gpt-5"), { prices: { input: 1.25, output: 10 } }) })
+ */
+export const model = (object: ModelObject, options: ModelOptions = {}): Layer.Layer<Model> =>
+  Layer.succeed(Model, connect(object, options))
+
+const notProvided =
+  'Give the run `services: model(...)` or `services: modelFromEnv` from "keyflow/ai". ' +
+  "The second reads OPENAI_BASE_URL, OPENAI_API_KEY and KEYFLOW_MODEL."
+
+/** A node's own model, or else the service's. */
+export const resolveModel = (own: Connection | undefined, path: string): Effect.Effect<Connection, ModelNotSet> =>
+  own !== undefined
+    ? Effect.succeed(own)
+    : Effect.flatMap(Effect.serviceOption(Model), (service) => {
+        const found = Option.getOrElse(service, () => ({ unset: notProvided }))
+        return "unset" in found
+          ? Effect.fail(new ModelNotSet({ path, message: `"${path}" has no model. ${found.unset}` }))
+          : Effect.succeed(found)
+      })

@@ -1,0 +1,36 @@
+// Servers echo keys in their errors, so what they say is cleaned before it is quoted.
+import * as Predicate from "effect/Predicate"
+
+const field = (value: unknown, name: string): unknown => (Predicate.hasProperty(value, name) ? value[name] : undefined)
+
+/** The credentials among a model's headers. The SDK's providers keep those in `config`; a wrapped model shows none. */
+export const credentialsOf = async (model: unknown): Promise<ReadonlyArray<string>> => {
+  const source = field(field(model, "config"), "headers")
+  const headers: unknown = await (typeof source === "function" ? source() : source)
+  return Object.entries(Predicate.isObject(headers) ? headers : {})
+    .filter(([name]) => /auth|key|token|secret|cookie/i.test(name))
+    .map(([, value]) => String(value).replace(/^(Bearer|Basic) /i, ""))
+}
+
+const hidden = "[hidden]"
+const longestQuote = 500
+
+const afterLabel = /(\bBearer\s+|(?:key|token|secret)(?: provided)?["']?\s*[:=]\s*["']?)[^\s"']+/gi
+const longWord = /[\w*+/=%-]{16,}/g
+
+/** A name such as `max_completion_tokens` is no key, but a run of mixed characters may be one, or part of one. */
+const mayBeKey = (word: string): boolean => /^[a-z]{2,4}-|[\d*]|[A-Z].*[A-Z].*[A-Z]|[a-z]{24}/.test(word)
+
+/** One short line of a server's text, without the `credentials` or anything that looks like one, except `name`. */
+export const quoted = (text: string, credentials: ReadonlyArray<string>, name: string): string => {
+  const clean = credentials
+    .filter((secret) => secret.length > 2)
+    .flatMap((secret) => [secret, encodeURIComponent(secret)])
+    .reduce((rest, secret) => rest.replaceAll(secret, hidden), text)
+    .slice(0, 4 * longestQuote)
+    .replace(afterLabel, `$1${hidden}`)
+    .replace(longWord, (word) => (mayBeKey(word) && !name.includes(word) ? hidden : word))
+    .replace(/[\s\p{Cc}]+/gu, " ")
+    .trim()
+  return clean.length > longestQuote ? `${clean.slice(0, longestQuote)}…` : clean
+}

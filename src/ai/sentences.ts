@@ -1,0 +1,7 @@
+// What the compiler and the builder both say of a model node that is defined wrongly.
+
+export const needsWrites = <Who extends string>(who: Who) =>
+  `${who} writes nothing, so its model has nothing to answer.` as const
+
+export const needsOneText = <Who extends string>(who: Who) =>
+  `${who} has "text", so it must write exactly one key, a string.` as const
