@@ -3,6 +3,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net"
 import { text as readText } from "node:stream/consumers"
 import type { LanguageModel } from "ai"
+import type * as Layer from "effect/Layer"
+import type { Model } from "../ai/model.ts"
 import { faultIn, parseBody, textOf } from "./chat/request.ts"
 import { errorReply, sendError, sendReply } from "./chat/respond.ts"
 import type { ModelRequest, ModelScript, ScriptedReply } from "./chat/script.ts"
@@ -14,6 +16,8 @@ export interface ModelServer extends AsyncDisposable {
   readonly env: { readonly OPENAI_BASE_URL: string; readonly OPENAI_API_KEY: string; readonly KEYFLOW_MODEL: string }
   /** An AI SDK model, for a node's own `model`. */
   readonly model: Extract<LanguageModel, { specificationVersion: "v4" }>
+  /** The `Model` service, for the `services` of a run. */
+  readonly layer: Layer.Layer<Model>
   /** Every request that was in shape, in order of arrival. */
   readonly requests: ReadonlyArray<ModelRequest>
   /** Stops listening, and cuts the connections that are open. */
@@ -41,6 +45,7 @@ const player = (script: ModelScript): ((request: ModelRequest) => ScriptedReply 
 export const modelServer = async (script: ModelScript): Promise<ModelServer> => {
   // Loaded here, so that tests with no model do not wait for the AI SDK.
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible")
+  const { model: layerOf } = await import("../ai/model.ts")
   const requests: Array<ModelRequest> = []
   const play = player(script)
 
@@ -82,5 +87,5 @@ export const modelServer = async (script: ModelScript): Promise<ModelServer> => 
       server.close(() => resolve())
       server.closeAllConnections()
     })
-  return { url, env, model, requests, close, [Symbol.asyncDispose]: close }
+  return { url, env, model, layer: layerOf(model), requests, close, [Symbol.asyncDispose]: close }
 }
