@@ -67,7 +67,8 @@ const waitNotes = (work: Work): ReadonlyArray<string> =>
 
 const nodeTitle = (id: string, work: Work): string => {
   if (work.kind === "flow") return `subflow ${id}${work.flow.id === id ? "" : ` (${work.flow.id})`}`
-  return work.kind === "function" ? id : `${work.kind} ${id}`
+  const kind = work.kind === "function" ? work.model?.label : work.kind === "program" ? work.label : work.kind
+  return kind === undefined ? id : `${kind} ${id}`
 }
 
 const nodeLabel = ({ id, work, reads, writes, policy }: NodeStep): Label => ({
@@ -96,6 +97,7 @@ export const labelOf = (step: Step): Label => {
       const collected = step.collect.map(({ into, from, optional }) => `${marked(from, optional)} into ${into}`)
       const details = [
         `over ${step.over} as ${step.as}`,
+        ...(step.stream ? ["streamed"] : []),
         ...listed("collects", collected),
         atATime(step.concurrency),
         ...(step.onItemFailure === "skip" ? ["skips failed items"] : []),
@@ -116,7 +118,7 @@ export const labelOf = (step: Step): Label => {
 
 export const flowTitle = ({ id, version }: FlowGraph): string => `flow ${id}${version === 1 ? "" : ` v${version}`}`
 
-/** A block that is drawn inside a step. Arms have names; a body or a subflow has none. */
+/** A block that is drawn inside a step. Arms and the parts of a program have names; a body or a subflow has none. */
 export interface Part {
   readonly name: string | undefined
   readonly steps: Block
@@ -128,6 +130,8 @@ const armName = (name: string): string => (name === "otherwise" || name !== name
 export const partsOf = (step: Step): ReadonlyArray<Part> => {
   switch (step.kind) {
     case "node":
+      if (step.work.kind === "program")
+        return step.work.parts.map((part) => ({ name: part.place.replaceAll("[]", ""), steps: [part.step] }))
       return step.work.kind === "flow" ? [{ name: undefined, steps: step.work.flow.steps }] : []
     case "branch": {
       const arms = step.arms.map(({ name, steps }) => ({ name: armName(name), steps }))

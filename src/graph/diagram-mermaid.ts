@@ -78,6 +78,11 @@ const drawStep = (chart: Chart, step: Step, after: ReadonlyArray<Loose>): Readon
     const head = chart.add(step.kind === "branch" ? "choice" : "framed", { title, details }, after)
     const ends = parts.flatMap(({ name, steps }) => drawBlock(chart, steps, [{ from: head, label: name }]))
     if (step.kind === "parallel") return [{ from: chart.add("dot", { title: "all", details: [] }, ends) }]
+    if (step.kind === "node" && step.work.kind === "program") {
+      // Each part returns to the program, which chooses the next one or ends.
+      chart.link(ends, head, "-.->")
+      return [{ from: head }]
+    }
     if (step.kind !== "loop") return ends
     const test = chart.add("choice", { title: step.until, details: [] }, ends)
     chart.link([{ from: test, label: "false" }], head, "-.->")

@@ -1,5 +1,6 @@
 import * as S from "effect/Schema"
 import { describe, expect, it } from "vitest"
+import * as sayOfStream from "../../src/graph/check/stream-sentences.ts"
 import * as say from "../../src/graph/sentences.ts"
 import { flow, node, problemsOf, reader, rewriter, run, sentencesOf, steps, writer } from "./untyped.ts"
 
@@ -13,6 +14,8 @@ const loop = { max: 2, until: "done", onLimit: "fail" }
 const each = { over: "list", as: "item" }
 const N = 'Node "n"'
 const byKind = (a: unknown, b: unknown = none, from = start) => from.branch("b", { on: "kind", arms: { a, b } })
+const listed = start.node(writer("w", { xs: S.Array(text), title: text }))
+const streamed = { over: "xs", as: "x", stream: true }
 const undo = { compensate: run }
 const cache = { cache: { ttl: 1 } }
 
@@ -32,6 +35,22 @@ const cases: Record<string, [wrong: () => any, right: () => any, sentence: strin
     () => start.node(writer("w", { x: text }, { skipIf: run })).node(reader("n", { x: text })),
     () => start.node(rewriter("w", { text }, { skipIf: run })).node(reader("n", { text })),
     say.absentKey(N, "x")
+  ],
+  "a streaming map follows the node that writes its array": [
+    () => listed.node(done).map("m", { ...streamed, body: none }),
+    () => listed.map("m", { ...streamed, body: none }),
+    sayOfStream.nothingToStream('Map "m"', "xs")
+  ],
+  "a streaming body reads no write of its producer, at any depth": [
+    () => listed.map("m", { ...streamed, body: (b) => byKind(steps(reader("n", { title: maybe })), none, b) }),
+    () =>
+      listed.map("m", { ...streamed, body: steps(reader("n", { x: text, text })) }).node(reader("n", { title: text })),
+    sayOfStream.unfinishedKey(N, "title")
+  ],
+  "a streaming map collects no write of its producer": [
+    () => listed.map("m", { ...streamed, body: none, collect: { all: "xs" } }),
+    () => listed.map("m", { ...streamed, stream: false, body: none, collect: { all: "xs" } }),
+    sayOfStream.unfinishedKey('Map "m"', "xs")
   ],
   "a certain key is not rewritten as optional": [
     () => start.node(rewriter("n", { text: maybe })),

@@ -5,7 +5,7 @@ import type { KeyOf } from "./cases.ts"
 import type { KeysOf, Names, ObjectOf, OptionalNames, Schemas, SchemaUses, Values } from "./fields.ts"
 import type { Capture, Infer } from "./inference.ts"
 import type { LoopChange, LoopOptions, LoopProblem } from "./loop.ts"
-import type { MapChange, MapOptions, MapProblem } from "./map.ts"
+import type { MapChange, MapOptions, MapProblem, StreamProblem } from "./map.ts"
 import type { Built, Left } from "./nested.ts"
 import type { NodeTypes, RunProblem, RunTypes, SomeNode } from "./node.ts"
 import type { RunOptions } from "./options.ts"
@@ -70,10 +70,27 @@ interface Steps {
   ): Next<S, Id, ParallelChange<S, Options>>
 
   /** Runs the body for each item of an array. */
-  map<S extends State, Id extends string, Options, Over extends string, As extends string>(
+  map<
+    S extends State,
+    Id extends string,
+    Options,
+    Over extends string,
+    As extends string,
+    Streams extends boolean = false
+  >(
     this: Built<S>,
-    id: Checked<Id, StepProblem<S, Id, MapProblem<S["context"], Who<"Map", Id>, Over, As, Options>>>,
-    options: MapOptions<S, Id, Over, As> & Infer<Over, { readonly over: Over }> & Capture<Options>
+    id: Checked<
+      Id,
+      StepProblem<
+        S,
+        Id,
+        Else<
+          StreamProblem<S, Who<"Map", Id>, Over, Streams>,
+          MapProblem<S["context"], Who<"Map", Id>, Over, As, Options>
+        >
+      >
+    >,
+    options: MapOptions<S, Id, Over, As, Streams> & Infer<Over, { readonly over: Over }> & Capture<Options>
   ): Next<S, Id, MapChange<S, Who<"Map", Id>, Over, Options>>
 
   /** Repeats the body until it writes `true` to the key `until`, at most `max` times. */

@@ -1,17 +1,18 @@
 // Map items are isolated: only `collect` leaves the body. Over `links: ReadonlyArray<string>`, a body that writes
 // `title: string` with `collect: { titles: "title" }` adds `titles: ReadonlyArray<string>` and nothing else.
+import type * as SayOfStream from "../../graph/check/stream-sentences.ts"
 import type { ItemFailure } from "../../graph/error-info.ts"
 import type * as Say from "../../graph/sentences.ts"
 import type { Builder } from "./builder.ts"
 import type { Given, Name, Offer } from "./inference.ts"
 import type { Built, Enter, IsLost, Members, StateOf } from "./nested.ts"
 import type { Else, Who } from "./problem.ts"
-import type { Bare, NamedReadProblem } from "./reads.ts"
+import type { Bare, NamedReadProblem, Unknown } from "./reads.ts"
 import type { NamedReliance } from "./rounds.ts"
 import type { Change, Context, Current, Key, Lost, NameOf, State } from "./state.ts"
 import type { NewKeyProblem } from "./writes.ts"
 
-export interface MapOptions<S extends State, Id, Over, As> {
+export interface MapOptions<S extends State, Id, Over, As, Streams> {
   /** The key of an array. */
   readonly over: Offer<S["context"]["known"]>
   /** A new key, which holds the item in the body. */
@@ -19,7 +20,13 @@ export interface MapOptions<S extends State, Id, Over, As> {
   readonly body: NoInfer<
     (
       each: Builder<
-        Enter<S, WithItem<S["context"], Over, As>["context"], "isolated", Who<"Map", Id>, S["context"]["known"]>
+        Enter<
+          S,
+          WithItem<S["context"], Over, As, Pending<S, Streams>>["context"],
+          "isolated",
+          Who<"Map", Id>,
+          S["context"]["known"]
+        >
       >
     ) => Built
   >
@@ -28,7 +35,7 @@ export interface MapOptions<S extends State, Id, Over, As> {
   /** How many items run at once: 5 by default. */
   readonly concurrency?: number
   /** Starts on each item while the node just before, which writes `over`, is still producing the rest. */
-  readonly stream?: boolean
+  readonly stream?: Streams
   /** With `"skip"`, a failed item is rolled back and left out of every array. */
   readonly onItemFailure?: "fail" | "skip"
   /** A new key that lists the skipped items with their errors. */
@@ -39,8 +46,19 @@ type Item<C extends Context, Over> = ElementOf<Current<C, Bare<Over>>>
 
 type ElementOf<List> = List extends ReadonlyArray<infer Element> ? Element : never
 
-interface WithItem<C extends Context, Over, As> {
-  readonly context: Context<C["keys"] | Key<As, Item<C, Over>>, C["known"] | As, C["maybe"], C["narrowed"], C["open"]>
+/** The keys that the body cannot read, because the node before the map is still at work. */
+type Pending<S extends State, Streams> = true extends Streams ? Produced<S> : never
+
+type Produced<S extends State> = unknown extends S["block"]["produced"] ? never : S["block"]["produced"]
+
+interface WithItem<C extends Context, Over, As, Unfinished> {
+  readonly context: Context<
+    C["keys"] | Key<As, Item<C, Over>>,
+    Exclude<C["known"], Unfinished> | As,
+    C["maybe"],
+    C["narrowed"],
+    C["open"]
+  >
 }
 
 type Collect<Options> = Else<Given<Options, "collect">, {}>
@@ -54,11 +72,17 @@ export type MapProblem<C extends Context, Who extends string, Over extends strin
       | FailuresProblem<Who, Options, Given<Options, "failuresInto">>
 >
 
+export type StreamProblem<S extends State, Who extends string, Over extends string, Streams> = true extends Streams
+  ? Over extends Exclude<S["context"]["known"], Produced<S>>
+    ? ReturnType<typeof SayOfStream.nothingToStream<Who, Over>>
+    : never
+  : never
+
 type OverProblem<C extends Context, Who extends string, Over extends string> = Over extends C["known"]
   ? [Current<C, Over>] extends [ReadonlyArray<unknown>]
     ? NamedReadProblem<C, Who, Over>
     : ReturnType<typeof Say.notAnArray<Who, Over>>
-  : ReturnType<typeof Say.missingKey<Who, Over>>
+  : Unknown<C, Who, Over>
 
 type FailuresProblem<Who extends string, Options, Name> = Name extends string
   ? "skip" extends Given<Options, "onItemFailure">

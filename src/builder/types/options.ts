@@ -74,6 +74,9 @@ export type RuntimeErrorTag =
 
 /** The options of a node whose work is a function. */
 export interface RunOptions<Input, Writes> extends NodeOptions<Input, Writes> {
-  /** Returns the writes: plainly, as a promise, or as an Effect, whose errors and services become the flow's. */
+  /**
+   * Returns the writes: plainly, as a promise, or as an Effect, whose errors and services become the flow's. An array
+   * may be given as an async iterable or a Stream of its elements.
+   */
   readonly run: (input: Input, step: StepContext) => Returned<Writes>
 }

@@ -1,6 +1,7 @@
 // What `run` or a fallback gives back: its writes plainly, as a promise, or as an Effect. For
 // `Effect<{ n: number }, Oops, Db>` the produced value is `{ n: number }`, the error `Oops` and the service `Db`.
 import type * as Effect from "effect/Effect"
+import type * as Stream from "effect/Stream"
 import type { Use, UsesOf } from "./fields.ts"
 import type { Name as Text } from "./inference.ts"
 
@@ -13,7 +14,13 @@ type Delivered<Value> = Value | PromiseLike<Value> | Effect.Effect<Value, unknow
 
 type Nothing = {} | null | void
 
-type Lenient<Writes> = { [Name in keyof Writes]: Writes[Name] | ({} extends Pick<Writes, Name> ? undefined : never) }
+type Lenient<Writes> = {
+  [Name in keyof Writes]: Writes[Name] | Producing<Writes[Name]> | ({} extends Pick<Writes, Name> ? undefined : never)
+}
+
+/** An array may be given an element at a time. */
+type Producing<Value> =
+  Value extends ReadonlyArray<infer Item> ? AsyncIterable<Item> | Stream.Stream<Item, unknown, unknown> : never
 
 /**
  * A callback without parameters is typed before the `writes` beside it, as if there were none, and would widen
@@ -28,9 +35,22 @@ type Literal = Text | boolean | Literals | [] | Array<Literal>
 
 export type Produced<Result> = Result extends Effect.Effect<infer Value, unknown, unknown> ? Value : Awaited<Result>
 
-export type ErrorOf<Result> = 0 extends 1 & Result ? never : Effect.Error<Result>
+export type ErrorOf<Result> = 0 extends 1 & Result
+  ? never
+  : Effect.Error<Result> | Stream.Error<StreamsIn<Produced<Result>>>
 
-export type ServicesOf<Result> = 0 extends 1 & Result ? never : Effect.Services<Result>
+export type ServicesOf<Result> = 0 extends 1 & Result
+  ? never
+  : Effect.Services<Result> | Stream.Services<StreamsIn<Produced<Result>>>
+
+/** The Streams among a result's writes, whose errors and services are the node's too. */
+type StreamsIn<Value> = 0 extends 1 & Value ? never : Value extends object ? StreamAt<Value, keyof Value> : never
+
+type StreamAt<Value, Name extends keyof Value> = Name extends unknown
+  ? 0 extends 1 & Value[Name]
+    ? never
+    : Extract<Value[Name], Stream.Stream<unknown, unknown, unknown>>
+  : never
 
 /** The required writes that some result lacks. */
 export type Unreturned<Writes, Result> = 0 extends 1 & Produced<Result>

@@ -18,7 +18,7 @@ export interface Context<
 > {
   /** A `Key` for each declared type. A name that several arms wrote has several. */
   readonly keys: Keys
-  /** Their names. */
+  /** Their names, less those that a streaming map's producer has yet to write. */
   readonly known: Known
   /** The names that may be absent. */
   readonly maybe: Maybe
@@ -29,7 +29,13 @@ export interface Context<
 }
 
 /** What the steps of one flow, arm or body have done so far, at any depth. */
-export interface Block<out Ids = unknown, out Written = unknown, out Sure = unknown, out Relied = unknown> {
+export interface Block<
+  out Ids = unknown,
+  out Written = unknown,
+  out Sure = unknown,
+  out Relied = unknown,
+  out Produced = unknown
+> {
   /** Of this block's own steps. */
   readonly ids: Ids
   readonly written: Written
@@ -37,6 +43,8 @@ export interface Block<out Ids = unknown, out Written = unknown, out Sure = unkn
   readonly sure: Sure
   /** A `Reliance` for each read that took a key as narrowed. */
   readonly relied: Relied
+  /** The names that its last step wrote if that is a node, and otherwise `unknown`. */
+  readonly produced: Produced
 }
 
 export interface Reliance<out Name = string, out Who = string> {
@@ -98,6 +106,8 @@ export interface Change {
   readonly error: unknown
   readonly services: unknown
   readonly ends: unknown
+  /** Only a node narrows it. */
+  readonly produced: unknown
 }
 
 /** The state after a step. A written key loses its narrowing, and must be read to be written again. */
@@ -114,7 +124,8 @@ export interface After<S extends State, Id, C extends Change> {
       S["block"]["ids"] | (string extends Id ? never : Id),
       S["block"]["written"] | C["written"],
       S["block"]["sure"] | C["sure"],
-      S["block"]["relied"] | C["relied"]
+      S["block"]["relied"] | C["relied"],
+      C["produced"]
     >,
     Outcome<
       S["outcome"]["error"] | C["error"],

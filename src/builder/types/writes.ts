@@ -23,15 +23,15 @@ export type WriteProblem<S extends State, Who extends string, N extends Conduct>
   | Rewrite<S, Who, N["extras"], never>
 
 type Rewrite<S extends State, Who extends string, Write, Allowed> = Write extends Use
-  ? Write["name"] extends S["context"]["known"]
-    ? Write["name"] extends S["place"]["outer"]
-      ? ReturnType<typeof Say.outerKeyRewritten<Who, Write["name"]>>
-      : Write["name"] extends Allowed
+  ? Write["name"] extends S["place"]["outer"]
+    ? ReturnType<typeof Say.outerKeyRewritten<Who, Write["name"]>>
+    : Write["name"] extends S["context"]["known"]
+      ? Write["name"] extends Allowed
         ? Keeps<S["context"], Write> extends true
           ? never
           : ReturnType<typeof Say.retypedKey<Who, Write["name"]>>
         : ReturnType<typeof Say.overwrittenKey<Who, Write["name"]>>
-    : never
+      : never
   : never
 
 type Keeps<C extends Context, Write extends Use> = [Write["value"]] extends [Lookup<C["keys"], Write["name"]>]
@@ -52,6 +52,7 @@ export interface NodeChange<C extends Context, N extends Conduct, Relied> extend
   readonly known: Names<N["writes"] | N["extras"]>
   readonly maybe: Exclude<C["maybe"] | Names<Fresh<C, N["writes"] | N["extras"]>>, Sure<N>>
   readonly written: Names<N["writes"] | N["extras"]>
+  readonly produced: Names<N["writes"] | N["extras"]>
   readonly sure: Sure<N>
   readonly relied: Relied
   readonly error: N["error"]

@@ -5,6 +5,7 @@ import { prelude } from "./prelude.ts"
 // `is<T>()(value)` compiles only if the value has exactly that type, so neither `any` nor `never` slips through.
 const helpers = `${prelude}
 import * as Context from "effect/Context"
+import * as Stream from "effect/Stream"
 import * as Schedule from "effect/Schedule"
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false
 declare const is: <Expected>() => <Actual>(value: Actual, ...same: Same<Expected, Actual> extends true ? [] : [never]) => void
@@ -27,6 +28,23 @@ const facts: Record<string, string> = {
     is<{ a: string; b?: number }>()(made.output)
     is<never>()(made.error)
     is<never>()(made.services)`,
+  "an array may be an async iterable or a Stream, whose errors and services join the node's": `
+    declare const rows: Stream.Stream<string, Down, Db>
+    declare const spare: Stream.Stream<string, Stale, Mail>
+    declare const loose: any
+    const writes = { xs: S.Array(S.String), n: S.Number }
+    const plain = node("plain", { writes, run: async (_) => ({ xs: (async function* () { yield "a" })(), n: loose }) })
+    is<never>()(of(flow("f").node(plain).output()).error)
+    const made = of(flow("f")
+      .node("list", { writes, run: () => Effect.succeed({ xs: rows, n: loose }) })
+      .map("m", { over: "xs", as: "x", stream: true, body: (each) => each, collect: { all: "x" } })
+      .output("xs", "all"))
+    is<{ xs: ReadonlyArray<string>; all: ReadonlyArray<string> }>()(made.output)
+    is<Down>()(made.error)
+    is<Db>()(made.services)
+    const saved = of(flow("f").node("list", { writes, run: () => ({ xs: rows, n: 1 }), fallback: () => ({ xs: spare, n: 1 }) }).output())
+    is<Stale>()(saved.error)
+    is<Db | Mail>()(saved.services)`,
   "an answer is a wait's writes under its own names, without the record": `
     const ask = approval("ask", { writes: { yes: S.Boolean, why: S.optional(S.String) }, record: "who", require: "yes" })
     const fitted = ask.with({ id: "again", writes: { yes: "fine", who: "signer" }, onFailure: "escalate" })
