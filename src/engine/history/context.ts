@@ -1,6 +1,6 @@
 import type { Recorded, Source } from "../../runtime/entries.ts"
-import { isAside, type Place, Places } from "./places.ts"
-import { Sources, splitSource } from "./sources.ts"
+import { isAside, type Place, Places, producerOf } from "./places.ts"
+import { sourceOf, Sources, splitSource } from "./sources.ts"
 
 /** A whole journal, read once. */
 export interface History {
@@ -51,7 +51,7 @@ const passParts = (keys: Keys, container: Place, stop?: Place): void => {
 }
 
 const readsOf = (place: Place): Keys =>
-  new Map(Object.entries(place.started?.reads ?? {}).map(([name, { from }]) => [name, from]))
+  new Map(Object.entries(place.started?.reads ?? {}).map(([name, read]) => [name, sourceOf(read)]))
 
 /** The keys with which the first step of a block starts. */
 const keysInside = (history: History, block: Place): Keys => {
@@ -60,6 +60,7 @@ const keysInside = (history: History, block: Place): Keys => {
   if (block.kind !== "arm" && block.kind !== "item" && block.kind !== "round") return readsOf(block)
   const keys = keysAt(history, parent)
   if (block.kind === "round") passParts(keys, parent, block)
+  for (const key of Object.keys(producerOf(parent)?.end?.sets ?? {})) keys.delete(key)
   const item = parent.started?.as
   return item === undefined ? keys : keys.set(item, `${block.path}#${item}`)
 }
@@ -70,12 +71,14 @@ export const keysAt = (history: History, place: Place): Keys => {
   if (parent === undefined) return passSteps(keysInside(history, place), place)
   if (kind === "arm" || kind === "item" || kind === "round") return keysInside(history, place)
   if (kind === "fallback") return readsOf(parent)
+  // A confirmation comes before its step has started.
+  if (place.chosen) return readsOf(place.started === undefined ? (place.children[0] ?? place) : place)
   return isAside(place) ? keysAt(history, parent) : passSteps(keysInside(history, parent), parent, place)
 }
 
 export interface ContextKey {
   readonly key: string
-  /** In JSON form. */
+  /** In JSON form. Undefined for what a model chose for a tool: that is in the model's reply. */
   readonly value: unknown
   /** The path of the step that made the value; empty for the run's input. */
   readonly writer: string

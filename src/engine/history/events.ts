@@ -1,6 +1,8 @@
+import type { Usage } from "../../graph/usage.ts"
 import type { ReadTrail, Recorded } from "../../runtime/entries.ts"
 import type { EventBody, Fingerprints, FlowEvent, WaitKind } from "../../runtime/events.ts"
 import { report } from "../../runtime/failure.ts"
+import { Calls } from "./calls.ts"
 import { type Cut, isStep, type Place, type PlaceKind, Places } from "./places.ts"
 import { Sources } from "./sources.ts"
 
@@ -51,10 +53,12 @@ const endOf = (place: Place, entry: Recorded<"completed" | "skipped">, sources: 
   return place.kind === "undo" ? [completed, { type: "node.compensated", path: place.parent?.path ?? "" }] : [completed]
 }
 
-const runEndOf = ({ status, failure }: Recorded<"ended">, duration: number): EventBody =>
-  status === "failed" && failure !== undefined
-    ? { type: "run.failed", duration, ...report(failure) }
-    : { type: status === "completed" ? "run.completed" : "run.cancelled", duration }
+const runEndOf = ({ status, failure }: Recorded<"ended">, duration: number, usage: Usage): EventBody => {
+  const base = { duration, ...(usage.calls > 0 && { usage }) }
+  return status === "failed" && failure !== undefined
+    ? { type: "run.failed", ...base, ...report(failure) }
+    : { type: status === "completed" ? "run.completed" : "run.cancelled", ...base }
+}
 
 /**
  * Gives a function that is fed a run's entries in order, and tells the events of each. A step starts and ends
@@ -65,7 +69,7 @@ export const journalEvents = (run: {
   readonly flow: string
   readonly version: number
 }): ((entry: Recorded) => ReadonlyArray<FlowEvent & { readonly seq: number }>) => {
-  const [places, sources] = [new Places(), new Sources()]
+  const [places, sources, calls] = [new Places(), new Sources(), new Calls()]
   let activeSince: number | undefined
   let traceId: string | undefined
 
@@ -87,13 +91,13 @@ export const journalEvents = (run: {
       case "suspended":
         return [{ type: "run.suspended", duration }]
       case "ended":
-        return [runEndOf(entry, duration)]
+        return [runEndOf(entry, duration, calls.total)]
       case "started":
         return containerKinds.has(entry.kind) ? [] : [{ type: "attempt.started", path, attempt: entry.attempt }]
       case "failed": {
         if (containerKinds.has(place.kind)) return []
         const { attempt, failure, retryAt } = entry
-        const retry = retryAt !== undefined && { retryIn: retryAt - time }
+        const retry = retryAt !== undefined && { retryIn: Math.max(0, retryAt - time) }
         return [{ type: "attempt.failed", path, attempt, ...report(failure), ...retry }]
       }
       case "waiting": {
@@ -107,6 +111,13 @@ export const journalEvents = (run: {
       case "completed":
       case "skipped":
         return endOf(place, entry, sources)
+      case "usage":
+        return [{ type: "usage", path, attempt: entry.attempt, usage: entry.usage }]
+      case "note":
+        return [{ type: "note", path, message: entry.message }]
+      case "calling":
+      case "item":
+      case "budget":
       case "forked":
       case "reopened":
       case "rollback":
@@ -119,6 +130,7 @@ export const journalEvents = (run: {
 
   return (entry) => {
     sources.apply(entry)
+    calls.apply(entry)
     const { place, begun, cut } = places.apply(entry)
     const ends = (own: boolean): Array<EventBody> =>
       cut.flatMap((each) => ((each.place === place) === own ? cutOf(each, entry.time) : []))

@@ -1,8 +1,8 @@
 import type { Recorded, Source } from "../../runtime/entries.ts"
 import type { Outcome } from "../../runtime/events.ts"
 import { type History, keysAt, readHistory } from "./context.ts"
-import type { PlaceKind } from "./places.ts"
-import { isList, type Making, splitSource } from "./sources.ts"
+import { type Place, type PlaceKind, producerOf } from "./places.ts"
+import { isList, type Making, sourceOf, splitSource } from "./sources.ts"
 
 /** One value, and what it was made from. */
 export interface Origin {
@@ -10,10 +10,15 @@ export interface Origin {
   /** The path of the step that made it; empty for the run's input. */
   readonly writer: string
   readonly kind: PlaceKind
-  /** A step or the input wrote it, a map or a partition gathered it, or it is an item of what a map went over. */
+  /**
+   * A step or the input wrote it, a map or a partition gathered it, it is an item of what a map went over, it was
+   * streamed to a map, or an agent's model chose it for a tool.
+   */
   readonly how: Making["how"]
+  /** The path of the node that streamed it. */
+  readonly producer?: string
   readonly fingerprint: string
-  /** In JSON form, only with the option `values`. */
+  /** In JSON form, only with the option `values`, and never for what a model chose. */
   readonly value?: unknown
   readonly via?: Outcome["via"]
   /** Who gave it, if it is an answer. */
@@ -46,14 +51,30 @@ const lastWrite = (journal: ReadonlyArray<Recorded>, key: string): Source | unde
   return undefined
 }
 
+const mapOf = (item: string): string => item.slice(0, item.lastIndexOf("["))
+
+/** What a program's steps gave it, each under its path from the program. */
+const resultsIn = ({ path, children }: Place): Origin["inputs"] =>
+  children
+    .filter(({ chosen }) => chosen)
+    .flatMap((step) =>
+      Object.entries(step.end?.sets ?? {}).flatMap(([key, id]) =>
+        id === null ? [] : [{ key: `${step.path.slice(path.length + 1)}.${key}`, id }]
+      )
+    )
+
 const inputsOf = (history: History, path: string, making: Making, items: number): Pick<Origin, "inputs" | "folded"> => {
-  const readsAt = (reader: string): Origin["inputs"] =>
-    Object.entries(history.places.at(reader)?.started?.reads ?? {}).map(([name, { key = name, from }]) => ({
-      key,
-      id: from
-    }))
-  if (making.how === "written") return { inputs: readsAt(path) }
-  if (making.how === "item") return { inputs: readsAt(path.slice(0, path.lastIndexOf("["))) }
+  const readsAt = (reader: string): Origin["inputs"] => {
+    const place = history.places.at(reader)
+    const reads = (producerOf(place) ?? place)?.started?.reads ?? {}
+    return Object.entries(reads).map(([name, read]) => ({ key: read.key ?? name, id: sourceOf(read) }))
+  }
+  if (making.how === "chosen") return { inputs: readsAt(path) }
+  if (making.how === "item" || making.how === "streamed") return { inputs: readsAt(mapOf(path)) }
+  if (making.how === "written") {
+    const writer = history.places.at(path)
+    return { inputs: [...readsAt(path), ...(writer === undefined ? [] : resultsIn(writer))] }
+  }
   const { parts } = making
   if (!isList(parts)) return { inputs: Object.entries(parts).map(([key, id]) => ({ key, id })) }
   const all = parts.flatMap((id, index) => (id === null ? [] : [{ key: `[${index}]`, id }]))
@@ -95,13 +116,16 @@ export const lineageOf = (
     const { kind = "item", end } = places.at(path) ?? {}
     const via = end?.type === "completed" ? end.via : undefined
     const by = answered.get(via === "person" ? `${path}:escalation` : path)
+    const producer = making.how === "streamed" ? producerOf(places.at(mapOf(path))) : undefined
+    const value = values ? sources.valueOf(id) : undefined
     const origin: Origin = {
       id,
       writer: path,
       kind,
       how: making.how,
       fingerprint: sources.fingerprintOf(id),
-      ...(values && { value: sources.valueOf(id) }),
+      ...(producer && { producer: producer.path }),
+      ...(value !== undefined && { value }),
       ...(via !== undefined && { via }),
       ...(by !== undefined && { by }),
       ...inputsOf(history, path, making, items)

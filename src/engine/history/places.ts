@@ -13,6 +13,8 @@ export interface Place {
   /** The children that have begun and not ended. */
   readonly open: Set<Place>
   kind: PlaceKind
+  /** It is a step of a program, which chose what it reads. */
+  readonly chosen: boolean
   /** When it last began. */
   since: number
   started?: Recorded<"started">
@@ -51,19 +53,31 @@ export const pathAround = (path: string): string => {
 export const isAside = ({ path, parent }: Place): boolean =>
   parent?.path !== "" && path[parent?.path.length ?? 0] === ":"
 
-const isAboutStep = (entry: Recorded): entry is Recorded<StepEntry["type"]> => entry.path !== ""
+/** The node that a streaming map takes its items from. Such a map starts with nothing to read. */
+export const producerOf = (map: Place | undefined): Place | undefined => {
+  if (map?.started?.kind !== "map" || Object.keys(map.started.reads ?? {}).length > 0) return undefined
+  const siblings = map.parent?.children.filter((each) => !isAside(each)) ?? []
+  return siblings[siblings.indexOf(map) - 1]
+}
+
+type Move = Recorded<Exclude<StepEntry["type"], "calling" | "usage" | "note" | "item">>
+
+/** The other entries begin and end nothing: an item may come before its map starts, and usage after a cut. */
+export const movesStep = (entry: Recorded): entry is Move =>
+  entry.path !== "" && !["calling", "usage", "note", "item"].includes(entry.type)
 
 const partKinds: Partial<Record<PlaceKind, PlaceKind>> = { branch: "arm", parallel: "arm", map: "item", loop: "round" }
 
 const holds = (path: string, inner: string): boolean =>
   inner.startsWith(path) && (inner.length === path.length || "/:[".includes(inner.charAt(path.length)))
 
-const makePlace = (path: string, parent: Place | undefined, kind: PlaceKind): Place => ({
+const makePlace = (path: string, parent: Place | undefined, kind: PlaceKind, chosen = false): Place => ({
   path,
   parent,
   children: [],
   open: new Set(),
   kind,
+  chosen,
   since: 0
 })
 
@@ -80,13 +94,13 @@ export class Places {
     if (entry.type === "rollback" || entry.type === "ended") {
       return { place: this.root, begun: [], cut: this.#cutInside(this.root, entry.failure) }
     }
-    if (!isAboutStep(entry)) return { place: this.root, begun: [], cut: [] }
+    if (!movesStep(entry)) return { place: this.root, begun: [], cut: [] }
     const place = this.#placeAt(entry.path)
     const begun = this.#begin(place, entry.time)
     return { place, begun, cut: this.#note(place, entry) }
   }
 
-  #note(place: Place, entry: Recorded<StepEntry["type"]>): Array<Cut> {
+  #note(place: Place, entry: Move): Array<Cut> {
     switch (entry.type) {
       case "started":
         place.kind = entry.kind
@@ -123,12 +137,19 @@ export class Places {
   #placeAt(path: string): Place {
     let place = this.#byPath.get(path)
     if (place === undefined) {
-      const parent = this.#placeAt(pathAround(path))
-      place = makePlace(path, parent, partKinds[parent.kind] ?? "node")
+      const program = this.#programOf(path)
+      const parent = program ?? this.#placeAt(pathAround(path))
+      place = makePlace(path, parent, partKinds[parent.kind] ?? "node", program !== undefined)
       parent.children.push(place)
       this.#byPath.set(path, place)
     }
     return place
+  }
+
+  /** `agent/call[0]/tool` is a step of `agent`, since no map or loop has started at `agent/call`. */
+  #programOf(path: string): Place | undefined {
+    const [, container, outer] = /^((.+)\/[^/:[]+)\[\d+\]\/[^/:[]+$/.exec(path) ?? []
+    return container === undefined || outer === undefined || this.#byPath.has(container) ? undefined : this.at(outer)
   }
 
   /** An undoing comes after its node has ended, and so opens nothing around it. */

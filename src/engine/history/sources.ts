@@ -1,19 +1,28 @@
-import type { Effects, Recorded, Source } from "../../runtime/entries.ts"
+import type { Effects, ReadTrail, Recorded, Source } from "../../runtime/entries.ts"
 import { fingerprintOf } from "../../runtime/fingerprint.ts"
 
 type Gathered = NonNullable<Effects["gathered"]>[string]
 
-/** How a value came to be: a step or the input wrote it, a container put it together, or a map took it out. */
+/**
+ * How a value came to be: a step or the input wrote it, a container put it together, a map took it out of an
+ * array or was handed it, or a program's model chose it.
+ */
 export type Making =
   | { readonly how: "written"; readonly text: string }
   | { readonly how: "gathered"; readonly parts: Gathered }
   | { readonly how: "item"; readonly of: Source; readonly index: number }
+  | { readonly how: "streamed"; readonly text: string }
+  | { readonly how: "chosen" }
 
 /** A path holds no `#`, and a name may. */
 export const splitSource = (source: Source): { readonly path: string; readonly name: string } => {
   const at = source.indexOf("#")
   return { path: source.slice(0, at), name: source.slice(at + 1) }
 }
+
+/** All that a program chooses has the one source `agent#`, so its fingerprint tells each value apart. */
+export const sourceOf = ({ from, hash }: ReadTrail[string]): Source =>
+  splitSource(from).name === "" ? `${from}?${hash}` : from
 
 export const isList = (parts: Gathered): parts is ReadonlyArray<Source | null> => Array.isArray(parts)
 
@@ -22,6 +31,8 @@ export class Sources {
   readonly #made = new Map<Source, Making>()
   /** By a map's path, the array that it goes over. */
   readonly #mapped = new Map<string, Source>()
+  /** By an item's path, the text that a streaming map was handed. */
+  readonly #streamed = new Map<string, string>()
   readonly #items = new Map<Source, ReadonlyArray<unknown>>()
   readonly #fingerprints = new Map<Source, string>()
   #salt = ""
@@ -32,16 +43,24 @@ export class Sources {
       this.#add("", { writes: entry.input })
     } else if (entry.type === "completed" || entry.type === "skipped") {
       this.#add(entry.path, entry)
-    } else if (entry.type === "started" && entry.kind === "map") {
-      const [over] = Object.values(entry.reads ?? {})
-      if (over !== undefined) this.#mapped.set(entry.path, over.from)
+    } else if (entry.type === "item") {
+      this.#streamed.set(entry.path, entry.text)
+    } else if (entry.type === "started") {
+      const reads = Object.values(entry.reads ?? {})
+      if (entry.kind === "map" && reads[0] !== undefined) this.#mapped.set(entry.path, sourceOf(reads[0]))
+      for (const read of reads) this.#fingerprints.set(sourceOf(read), read.hash)
     }
   }
 
   makingOf(source: Source): Making | undefined {
     const made = this.#made.get(source)
     if (made !== undefined) return made
-    const [, map = "", index] = /^(.*)\[(\d+)\]$/.exec(splitSource(source).path) ?? []
+    const { path, name } = splitSource(source)
+    // No key's name is empty or holds a "?".
+    if (name === "" || name.startsWith("?")) return { how: "chosen" }
+    const text = this.#streamed.get(path)
+    if (text !== undefined) return { how: "streamed", text }
+    const [, map = "", index] = /^(.*)\[(\d+)\]$/.exec(path) ?? []
     const of = this.#mapped.get(map)
     return of === undefined ? undefined : { how: "item", of, index: Number(index) }
   }
@@ -49,8 +68,8 @@ export class Sources {
   /** The value as JSON text. A hole is `null`. */
   textOf(source: Source | null): string {
     const making = source === null ? undefined : this.makingOf(source)
-    if (making === undefined) return "null"
-    if (making.how === "written") return making.text
+    if (making === undefined || making.how === "chosen") return "null"
+    if (making.how === "written" || making.how === "streamed") return making.text
     if (making.how === "item") return JSON.stringify(this.#itemsOf(making.of)[making.index] ?? null)
     const { parts } = making
     if (isList(parts)) return `[${parts.map((part) => this.textOf(part)).join(",")}]`
@@ -58,14 +77,15 @@ export class Sources {
     return `{${fields.join(",")}}`
   }
 
-  /** The value in JSON form. */
+  /** The value in JSON form. Undefined if it rests on a program's choice, of which a journal has only a fingerprint. */
   valueOf(source: Source): unknown {
-    return JSON.parse(this.textOf(source))
+    return this.#isHeld(source) ? JSON.parse(this.textOf(source)) : undefined
   }
 
   fingerprintOf(source: Source): string {
     let fingerprint = this.#fingerprints.get(source)
     if (fingerprint === undefined) {
+      if (!this.#isHeld(source)) return "unknown"
       this.#fingerprints.set(source, (fingerprint = fingerprintOf(this.#salt, this.textOf(source))))
     }
     return fingerprint
@@ -80,6 +100,13 @@ export class Sources {
     )
   }
 
+  #isHeld(source: Source | null): boolean {
+    const making = source === null ? undefined : this.makingOf(source)
+    if (making?.how === "item") return this.#items.has(making.of) || this.#isHeld(making.of)
+    if (making?.how === "gathered") return Object.values(making.parts).every((part) => this.#isHeld(part))
+    return making?.how !== "chosen"
+  }
+
   #itemsOf(source: Source): ReadonlyArray<unknown> {
     let items = this.#items.get(source)
     if (items === undefined) {
@@ -90,6 +117,8 @@ export class Sources {
   }
 
   #add(path: string, { writes = {}, gathered = {} }: Effects): void {
+    // A step in a subflow that is retried ends again, with other values.
+    for (const name of [...Object.keys(writes), ...Object.keys(gathered)]) this.#fingerprints.delete(`${path}#${name}`)
     for (const [name, text] of Object.entries(writes)) this.#made.set(`${path}#${name}`, { how: "written", text })
     for (const [name, parts] of Object.entries(gathered)) this.#made.set(`${path}#${name}`, { how: "gathered", parts })
   }

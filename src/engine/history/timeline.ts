@@ -1,9 +1,11 @@
 import type { ErrorInfo } from "../../graph/error-info.ts"
+import type { Usage } from "../../graph/usage.ts"
 import type { Recorded } from "../../runtime/entries.ts"
 import type { Fingerprints, Outcome } from "../../runtime/events.ts"
 import { describeError, type Failure } from "../../runtime/failure.ts"
+import { type AttemptUsage, Calls, totalOf } from "./calls.ts"
 import { readsByKey } from "./events.ts"
-import { isAside, isStep, type Place, type PlaceKind, Places } from "./places.ts"
+import { isAside, isStep, movesStep, type Place, type PlaceKind, Places } from "./places.ts"
 import { Sources } from "./sources.ts"
 
 export type StepStatus =
@@ -35,6 +37,11 @@ export interface TimelineStep extends Pick<Outcome, "via" | "arm" | "items" | "r
   /** The path to answer, and the deadline or the end of a sleep. */
   readonly waiting?: { readonly path: string; readonly until?: number }
   readonly answered?: { readonly by: string | null; readonly at: number }
+  /** Of its model calls, and those of the steps inside it. Absent if there were none. */
+  readonly usage?: Usage
+  /** Its own model calls. One that is in flight, or that a crash cut off, has unknown usage. */
+  readonly calls?: ReadonlyArray<AttemptUsage>
+  readonly notes?: ReadonlyArray<string>
   /** It ended in the run that this one was forked from. */
   readonly inherited?: true
   readonly steps: ReadonlyArray<TimelineStep>
@@ -55,6 +62,7 @@ interface Past {
   cut?: { readonly time: number; readonly failed: boolean } | undefined
   waiting?: Recorded<"waiting"> | undefined
   answered?: Recorded<"answered">
+  notes?: Array<string>
 }
 
 const runsCode: ReadonlySet<PlaceKind> = new Set(["node", "fallback", "undo", "notify"])
@@ -94,7 +102,7 @@ const note = (past: Past, entry: Recorded): void => {
 
 /** Every step of a run, nested as the flow is, in the order in which they began. */
 export const timelineOf = (journal: ReadonlyArray<Recorded>): Timeline => {
-  const [places, sources] = [new Places(), new Sources()]
+  const [places, sources, allCalls] = [new Places(), new Sources(), new Calls()]
   const pasts = new Map<Place, Past>()
   const inFlight = new Set<Past>()
   let active = false
@@ -108,9 +116,12 @@ export const timelineOf = (journal: ReadonlyArray<Recorded>): Timeline => {
 
   for (const entry of journal) {
     sources.apply(entry)
+    allCalls.apply(entry)
     const { place, begun, cut } = places.apply(entry)
     for (const each of begun) pastOf(each).cut = undefined
-    if (entry.path !== "") {
+    const remarked = entry.type === "note" && places.at(entry.path)
+    if (remarked) (pastOf(remarked).notes ??= []).push(entry.message)
+    if (movesStep(entry)) {
       const past = pastOf(place)
       note(past, entry)
       if (past.inFlight) inFlight.add(past)
@@ -137,7 +148,9 @@ export const timelineOf = (journal: ReadonlyArray<Recorded>): Timeline => {
     const status = derived ? partStatus(steps) : stepStatus(place, past, steps, active)
     const endedAt = derived ? steps.at(-1)?.endedAt : (end?.time ?? past.cut?.time)
     const { via, items, rounds } = end?.type === "completed" ? end : {}
-    const { failure, waiting, answered } = past
+    const { failure, waiting, answered, notes } = past
+    const calls = allCalls.at(path)
+    const usage = totalOf([...calls, ...steps])
     return {
       path,
       kind,
@@ -156,6 +169,9 @@ export const timelineOf = (journal: ReadonlyArray<Recorded>): Timeline => {
       ...(status === "retrying" && place.failed?.retryAt !== undefined && { retryAt: place.failed.retryAt }),
       ...(waiting && { waiting: { path: waiting.wait, ...(waiting.until !== undefined && { until: waiting.until }) } }),
       ...(answered && { answered: { by: answered.by ?? null, at: answered.at } }),
+      ...(usage.calls > 0 && { usage }),
+      ...(calls.length > 0 && { calls }),
+      ...(notes && { notes }),
       ...(forked && end && end.seq < forked.seq && { inherited: true }),
       steps
     }

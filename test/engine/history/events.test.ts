@@ -29,7 +29,9 @@ const stories = (events) =>
   Object.groupBy(
     events
       .filter(({ type }) => type !== "warning")
-      .map(({ time: _time, duration: _duration, seq: _seq, ...event }) => event),
+      .map(({ time: _time, duration: _duration, seq: _seq, retryIn, ...event }) =>
+        Object.assign(event, { retried: retryIn !== undefined })
+      ),
     (event) => event.path ?? ""
   )
 
