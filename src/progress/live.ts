@@ -22,7 +22,7 @@ export const liveTree = (stream: ProgressStream): EventHook => {
     const height = Math.max(1, (stream.rows || 24) - 1)
     const shown = [...trees.values().take(height)]
     const share = Math.floor(height / shown.length)
-    const lines = shown.flatMap((tree) => outlineWithin(tree.root, drawnAt + clockOffset, share))
+    const lines = shown.flatMap((tree) => outlineWithin(tree.root, drawnAt + clockOffset, share, columns()))
     open?.screen.draw(paint(lines, columns(), colors))
   }
 

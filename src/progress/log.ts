@@ -1,10 +1,14 @@
+import { isWithin } from "../graph/path.ts"
+import { addUsage, noUsage, type Usage } from "../graph/usage.ts"
 import type { EventHook, FlowEvent } from "../runtime/events.ts"
+import { modelTextOf, TextLines, textMark } from "./model-text.ts"
 import { describeOutcome, noteMarks, pausedMark } from "./notes.ts"
 import { outline } from "./outline.ts"
 import { paint } from "./paint.ts"
 import type { ProgressStream } from "./screen.ts"
 import { formatDuration, formatTime, oneLine } from "./text.ts"
 import { endsRun, type Row, RunTree } from "./tree.ts"
+import { describeUsage } from "./usage.ts"
 
 /** Past this many for one step, its problems are only counted. */
 const notesPerStep = 20
@@ -51,10 +55,12 @@ const lineOf = (event: FlowEvent): string | undefined => {
     case "node.interrupted":
       return line("■", event.path, time, "cancelled")
     case "chunk":
-      return line("·", event.path, oneLine(event.chunk))
+      return modelTextOf(event) === undefined ? line("·", event.path, oneLine(event.chunk)) : undefined
     case "node.compensated":
     case "attempt.started":
     case "attempt.failed":
+    case "usage":
+    case "note":
     case "warning":
       return undefined
   }
@@ -63,23 +69,78 @@ const lineOf = (event: FlowEvent): string | undefined => {
 const bodyOf = (map: Row, now: number): Array<string> =>
   paint(outline(map, { now, withoutNotes: true }), Infinity, false).slice(1)
 
-/** A line for each step as it ends, with no escape code. A map's items give their problems, then counts. */
-export const plainLog = (stream: ProgressStream): EventHook => {
-  const trees = new Map<string, RunTree>()
-  return (event) => {
-    const tree = trees.get(event.runId) ?? new RunTree(event.flow)
-    trees.set(event.runId, tree)
-    if (endsRun(event)) trees.delete(event.runId)
-    const note = tree.apply(event)
-    const row = "path" in event ? tree.rowAt(event.path) : tree.root
+/** The lines of one run. */
+class RunLog {
+  readonly #stream: ProgressStream
+  readonly #tree: RunTree
+  /** By path, for the open steps that get lines of their own. */
+  readonly #used = new Map<string, Usage>()
+  readonly #texts = new Map<string, TextLines>()
+
+  constructor(stream: ProgressStream, flow: string) {
+    this.#stream = stream
+    this.#tree = new RunTree(flow)
+  }
+
+  apply(event: FlowEvent): void {
+    const note = this.#tree.apply(event)
+    const row = "path" in event ? this.#tree.rowAt(event.path) : this.#tree.root
+    if (!row.insideMap) this.#followText(event)
+    const usage = describeUsage(this.#usageAtEnd(event, row))
 
     const lines: Array<string> = []
     if (note !== undefined && row.noteCount <= notesPerStep) {
       lines.push(line(noteMarks[note.kind], note.path || event.flow, note.text))
     }
     const own = row.insideMap ? undefined : lineOf(event)
-    if (own !== undefined) lines.push(own)
+    if (own !== undefined) lines.push(usage === "" ? own : `${own}  ${usage}`)
     if (own !== undefined && row.kind === "map" && "duration" in event) lines.push(...bodyOf(row, event.time))
-    if (lines.length > 0) stream.write(`${lines.join("\n")}\n`)
+    this.#print(lines)
+  }
+
+  #print(lines: ReadonlyArray<string>): void {
+    if (lines.length > 0) this.#stream.write(`${lines.join("\n")}\n`)
+  }
+
+  #followText(event: FlowEvent): void {
+    if (!("path" in event)) return
+    const { path } = event
+    const [piece, text] = [modelTextOf(event), this.#texts.get(path)]
+    if (piece !== undefined) {
+      const lines = text ?? new TextLines((all) => this.#print(all.map((each) => line(textMark, path, each))))
+      this.#texts.set(path, lines)
+      return lines.add(piece)
+    }
+    text?.flush()
+    if (event.type !== "attempt.failed" && !("duration" in event)) return
+    if (this.#texts.delete(path) && event.type === "attempt.failed") {
+      this.#print([line("·", path, `the text of attempt ${event.attempt} is dropped`)])
+    }
+  }
+
+  /** A row's own usage would also count a loop's earlier rounds. */
+  #usageAtEnd(event: FlowEvent, row: Row): Usage | undefined {
+    if (!("path" in event)) return "usage" in event ? event.usage : undefined
+    if (event.type === "node.started" && !row.insideMap) this.#used.set(event.path, noUsage)
+    if (event.type === "usage") {
+      for (const [path, usage] of this.#used) {
+        if (isWithin(event.path, path)) this.#used.set(path, addUsage(usage, event.usage))
+      }
+    }
+    if (!("duration" in event)) return undefined
+    const usage = this.#used.get(event.path)
+    this.#used.delete(event.path)
+    return usage
+  }
+}
+
+/** A line for each step as it ends, with no escape code. A map's items give their problems, then counts. */
+export const plainLog = (stream: ProgressStream): EventHook => {
+  const logs = new Map<string, RunLog>()
+  return (event) => {
+    const log = logs.get(event.runId) ?? new RunLog(stream, event.flow)
+    logs.set(event.runId, log)
+    if (endsRun(event)) logs.delete(event.runId)
+    log.apply(event)
   }
 }

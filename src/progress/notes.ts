@@ -2,14 +2,14 @@ import type { ErrorInfo } from "../graph/error-info.ts"
 import type { FlowEvent, Outcome } from "../runtime/events.ts"
 import { formatDuration, oneLine, plural } from "./text.ts"
 
-/** Something that went wrong at one path. */
+/** Something that went wrong at one path, or that its node remarked on. */
 export interface Note {
-  readonly kind: "failure" | "retry" | "warning"
+  readonly kind: "failure" | "retry" | "warning" | "remark"
   readonly path: string
   readonly text: string
 }
 
-export const noteMarks: Readonly<Record<Note["kind"], string>> = { failure: "✗", retry: "↻", warning: "!" }
+export const noteMarks: Readonly<Record<Note["kind"], string>> = { failure: "✗", retry: "↻", warning: "!", remark: "·" }
 
 export const pausedMark = "‖"
 
@@ -27,6 +27,8 @@ export const noteOf = (event: FlowEvent): Note | undefined => {
   switch (event.type) {
     case "warning":
       return note("warning", event.path, event.message)
+    case "note":
+      return note("remark", event.path, event.message)
     case "attempt.failed":
       return event.retryIn === undefined
         ? note("failure", event.path, reasonOf(event.error))

@@ -1,6 +1,8 @@
+import { textMark, wrap } from "./model-text.ts"
 import { type Note, noteMarks, pausedMark } from "./notes.ts"
 import { formatCount, formatDuration, plural } from "./text.ts"
 import type { Row, Tally } from "./tree.ts"
+import { describeUsage } from "./usage.ts"
 
 export type Tone = "green" | "red" | "yellow" | "cyan" | "magenta" | "dim"
 
@@ -46,7 +48,7 @@ const words: ReadonlyArray<readonly [Tally, string]> = [
   ["undone", "undone"]
 ]
 
-const detailOf = ({ started, tally: all, detail }: Row): string => {
+const detailOf = ({ started, tally: all, detail, usage }: Row): string => {
   const tally = { ...all, running: all.running - all.waiting }
   const once = started === 1
   const told = words.filter(([name]) => tally[name] > 0 && !(once && name === "running"))
@@ -54,13 +56,19 @@ const detailOf = ({ started, tally: all, detail }: Row): string => {
     once ? "" : `avg · ${formatCount(tally.done)} done`,
     ...told.map(([name, word]) => (once ? word : `${formatCount(tally[name])} ${word}`)),
     tally.retried === 0 ? "" : once ? plural(tally.retried + 1, "attempt") : `${formatCount(tally.retried)} retried`,
-    once || tally.running > 0 ? detail : ""
+    once || tally.running > 0 ? detail : "",
+    describeUsage(usage)
   ]
     .filter((part) => part !== "")
     .join(" · ")
 }
 
-const noteTones: Readonly<Record<Note["kind"], Tone>> = { failure: "red", retry: "yellow", warning: "yellow" }
+const noteTones: Readonly<Record<Note["kind"], Tone>> = {
+  failure: "red",
+  retry: "yellow",
+  warning: "yellow",
+  remark: "dim"
+}
 
 const noteLines = (row: Row, guide: string): Array<Line> => {
   const lines = row.notes.map(({ kind, path, text }): Line => {
@@ -73,6 +81,17 @@ const noteLines = (row: Row, guide: string): Array<Line> => {
   return lines
 }
 
+const tailHeight = 4
+
+/** Of a map's calls in flight, the oldest is followed to its end. */
+const tailLines = ({ tails }: Row, guide: string, columns: number): Array<Line> => {
+  const [tail] = tails.values()
+  if (tail === undefined) return []
+  return wrap(tail, Math.max(8, columns - guide.length - 2))
+    .slice(-tailHeight)
+    .map((label) => ({ guide, mark: textMark, tone: "cyan", label, running: true }))
+}
+
 const isRunning = (row: Row): boolean => (row.kind === "group" ? row.children.some(isRunning) : row.tally.running > 0)
 
 export interface OutlineOptions {
@@ -80,10 +99,15 @@ export interface OutlineOptions {
   /** Leaves out what is inside a finished step. */
   readonly onlyRunning?: boolean
   readonly withoutNotes?: boolean
+  /** The width that a model's text is wrapped to. */
+  readonly columns?: number
 }
 
 /** A row and everything under it, from top to bottom. */
-export const outline = (top: Row, { now, onlyRunning = false, withoutNotes = false }: OutlineOptions): Array<Line> => {
+export const outline = (
+  top: Row,
+  { now, onlyRunning = false, withoutNotes = false, columns = 80 }: OutlineOptions
+): Array<Line> => {
   const lines: Array<Line> = []
   const visit = (row: Row, guide: string, below: string, heading = ""): void => {
     const [first, second] = row.children
@@ -98,7 +122,8 @@ export const outline = (top: Row, { now, onlyRunning = false, withoutNotes = fal
       lines.push({ guide, mark, tone, label, time: timeOf(row, now), detail: detailOf(row), running })
     }
     if (onlyRunning && !running) return
-    if (!withoutNotes) lines.push(...noteLines(row, below + (first === undefined ? "  " : "│ ")))
+    const under = below + (first === undefined ? "  " : "│ ")
+    if (!withoutNotes) lines.push(...noteLines(row, under), ...tailLines(row, under, columns))
     row.children.forEach((child, index) => {
       const last = index === row.children.length - 1
       visit(child, below + (last ? "└─ " : "├─ "), below + (last ? "   " : "│  "))
@@ -109,10 +134,10 @@ export const outline = (top: Row, { now, onlyRunning = false, withoutNotes = fal
 }
 
 /** The tree in at most `height` lines. Finished steps fold first; then only the lines around the work stay. */
-export const outlineWithin = (top: Row, now: number, height: number): Array<Line> => {
-  const whole = outline(top, { now })
+export const outlineWithin = (top: Row, now: number, height: number, columns: number): Array<Line> => {
+  const whole = outline(top, { now, columns })
   if (whole.length <= height) return whole
-  const folded = outline(top, { now, onlyRunning: true })
+  const folded = outline(top, { now, columns, onlyRunning: true })
   if (folded.length <= height) return folded
   const room = height - 2
   if (room < 1) return folded.slice(0, height)

@@ -24,6 +24,9 @@ export const oneLine = (value: unknown): string => {
 
 const graphemes = new Intl.Segmenter()
 
+export const graphemesOf = (text: string): Array<string> =>
+  Array.from(graphemes.segment(text), ({ segment }) => segment)
+
 /** Cuts text to a number of terminal columns. */
 export const clip = (text: string, columns: number): string => {
   if (stringWidth(text) <= columns) return text

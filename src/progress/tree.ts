@@ -1,5 +1,7 @@
 import { withoutIndices } from "../graph/path.ts"
+import { addUsage, noUsage, type Usage } from "../graph/usage.ts"
 import type { FlowEvent, NodeKind } from "../runtime/events.ts"
+import { extendTail, modelTextOf } from "./model-text.ts"
 import { describeOutcome, type Note, noteOf } from "./notes.ts"
 import { oneLine } from "./text.ts"
 
@@ -25,6 +27,7 @@ export interface Row {
   readonly label: string
   /** A `group` is a heading with no work of its own: an arm, or the rollback. */
   readonly kind: NodeKind | "run" | "group"
+  readonly parent: Row | undefined
   readonly insideMap: boolean
   readonly children: Array<Row>
   readonly tally: Record<Tally, number>
@@ -36,6 +39,10 @@ export interface Row {
   totalDuration: number
   /** The latest chunk while it runs, and its outcome afterwards. */
   detail: string
+  /** By path, the end of the text of each model call in flight. */
+  readonly tails: Map<string, string>
+  /** That of the rows under it included. */
+  usage: Usage
 }
 
 const keptNotes = 3
@@ -55,10 +62,11 @@ const noTally: Readonly<Record<Tally, number>> = {
   undone: 0
 }
 
-const makeRow = (label: string, kind: Row["kind"], insideMap: boolean): Row => ({
+const makeRow = (label: string, kind: Row["kind"], parent?: Row): Row => ({
   label: oneLine(label),
   kind,
-  insideMap,
+  parent,
+  insideMap: parent !== undefined && (parent.insideMap || parent.kind === "map"),
   children: [],
   tally: { ...noTally },
   notes: [],
@@ -66,7 +74,9 @@ const makeRow = (label: string, kind: Row["kind"], insideMap: boolean): Row => (
   started: 0,
   lastStart: 0,
   totalDuration: 0,
-  detail: ""
+  detail: "",
+  tails: new Map(),
+  usage: noUsage
 })
 
 const begin = (row: Row, time: number): void => {
@@ -96,7 +106,7 @@ export class RunTree {
   readonly #waiting = new Set<string>()
 
   constructor(flow: string) {
-    this.root = makeRow(flow, "run", false)
+    this.root = makeRow(flow, "run")
   }
 
   rowAt(path: string): Row {
@@ -108,6 +118,7 @@ export class RunTree {
     if (event.type === "node.started") this.#place(event.path, event.parent, event.kind)
     const row = "path" in event ? this.rowAt(event.path) : this.root
     count(row, event)
+    followModel(row, event)
     this.#countWaits(event)
     const note = this.#freshNote(event)
     if (note === undefined) return undefined
@@ -141,7 +152,7 @@ export class RunTree {
       kind === "undo"
         ? [this.#group(this.root, ":undo", "undo"), key.replace(/:undo$/, "")]
         : this.#homeOf(key, withoutIndices(parentPath))
-    const row = makeRow(label, kind, parent.insideMap || parent.kind === "map")
+    const row = makeRow(label, kind, parent)
     parent.children.push(row)
     this.#rows.set(key, row)
   }
@@ -159,7 +170,7 @@ export class RunTree {
   #group(parent: Row, key: string, label: string): Row {
     const known = this.#groups.get(key)
     if (known !== undefined) return known
-    const group = makeRow(label, "group", parent.insideMap)
+    const group = makeRow(label, "group", parent)
     parent.children.push(group)
     this.#groups.set(key, group)
     return group
@@ -196,13 +207,29 @@ const count = (row: Row, event: FlowEvent): void => {
       if (event.attempt > 1) row.tally.retried++
       return
     case "chunk":
-      row.detail = oneLine(event.chunk)
+      if (modelTextOf(event) === undefined) row.detail = oneLine(event.chunk)
       return
     case "wait.opened":
     case "wait.answered":
     case "attempt.failed":
+    case "usage":
+    case "note":
     case "warning":
       return
+  }
+}
+
+const followModel = (row: Row, event: FlowEvent): void => {
+  if (event.type === "usage") {
+    for (let each: Row | undefined = row; each; each = each.parent) each.usage = addUsage(each.usage, event.usage)
+  } else if (!("path" in event)) {
+    // The end of a run also counts what it used before it was resumed.
+    if ("usage" in event) row.usage = event.usage ?? row.usage
+  } else if (event.type === "attempt.failed" || "duration" in event) {
+    row.tails.delete(event.path)
+  } else {
+    const piece = modelTextOf(event)
+    if (piece !== undefined) row.tails.set(event.path, extendTail(row.tails.get(event.path) ?? "", piece))
   }
 }
 

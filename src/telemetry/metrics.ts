@@ -23,7 +23,23 @@ const instrumentsOf = (meter: Meter) => ({
     description: "Times that a run paused or was suspended"
   }),
   waits: meter.createCounter("keyflow.waits", { unit: "{wait}", description: "Questions asked and sleeps begun" }),
-  retries: meter.createCounter("keyflow.node.retries", { unit: "{attempt}", description: "Attempts after the first" })
+  retries: meter.createCounter("keyflow.node.retries", { unit: "{attempt}", description: "Attempts after the first" }),
+  modelCalls: meter.createCounter("keyflow.model.calls", {
+    unit: "{call}",
+    description: "Model calls that have ended"
+  }),
+  tokens: meter.createCounter("keyflow.model.tokens", { unit: "{token}", description: "Input and output tokens" }),
+  cachedTokens: meter.createCounter("keyflow.model.cached_tokens", {
+    unit: "{token}",
+    description: "The input tokens that were cached"
+  }),
+  reasoningTokens: meter.createCounter("keyflow.model.reasoning_tokens", {
+    unit: "{token}",
+    description: "The output tokens that were spent on reasoning"
+  }),
+  cost: meter.createCounter("keyflow.model.cost", {
+    description: "What model calls cost, in the currency of their prices"
+  })
 })
 
 let cached: ReturnType<typeof instrumentsOf> | undefined
@@ -41,6 +57,18 @@ const nodeLabels = (event: { flow: string; path: string }) => ({
   "keyflow.flow": event.flow,
   "keyflow.node": event.path.replaceAll(/\[\d+\]/g, "")
 })
+
+/** What a server did not report is left out, and never counted as zero. */
+const recordUsage = (event: Extract<FlowEvent, { readonly type: "usage" }>): void => {
+  const [{ usage }, labels] = [event, nodeLabels(event)]
+  const { modelCalls, tokens, cachedTokens, reasoningTokens, cost } = instruments()
+  modelCalls.add(1, { ...labels, "keyflow.usage": usage.unknownCalls > 0 ? "unknown" : "known" })
+  if (usage.inputTokens !== null) tokens.add(usage.inputTokens, { ...labels, "gen_ai.token.type": "input" })
+  if (usage.outputTokens !== null) tokens.add(usage.outputTokens, { ...labels, "gen_ai.token.type": "output" })
+  if (usage.cachedInputTokens !== null) cachedTokens.add(usage.cachedInputTokens, labels)
+  if (usage.reasoningTokens !== null) reasoningTokens.add(usage.reasoningTokens, labels)
+  if (usage.cost !== null) cost.add(usage.cost, labels)
+}
 
 export const recordMetrics: EventHook = (event) => {
   switch (event.type) {
@@ -71,6 +99,9 @@ export const recordMetrics: EventHook = (event) => {
       break
     case "attempt.started":
       if (event.attempt > 1) instruments().retries.add(1, nodeLabels(event))
+      break
+    case "usage":
+      recordUsage(event)
       break
     default:
   }
