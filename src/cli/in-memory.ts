@@ -1,6 +1,7 @@
 import * as Layer from "effect/Layer"
 import type { Run } from "../engine/run-view.ts"
 import type { Values } from "../graph/graph.ts"
+import { type Budget, noUsage } from "../graph/usage.ts"
 import { progress } from "../progress/index.ts"
 import type { EventHook } from "../runtime/events.ts"
 import { isFlowError } from "../runtime/failure.ts"
@@ -16,32 +17,47 @@ export interface RunRequest {
   readonly id: string
   readonly flow: LoadedFlow
   readonly input: Values
+  readonly budget: Budget | undefined
   readonly services: FlowModule["services"]
 }
 
 /** Runs a flow that cannot pause, with no engine, until it ends or is stopped. Its keys may hold secrets. */
-export const runInMemory = async ({ id, flow, input, services }: RunRequest, json: boolean): Promise<void> => {
+export const runInMemory = async ({ id, flow, input, budget, services }: RunRequest, json: boolean): Promise<void> => {
   const telemetry = await loadTelemetry()
   const stop = watchForStop("cancel")
   const show = progress()
   const createdAt = Date.now()
   let started = false
   let path = ""
+  let usage = noUsage
 
   const onEvent: EventHook = (event) => {
     started = true
     // A node's own Effect error does not say where it arose.
     if (event.type === "run.failed") path = event.error.path
+    if (event.type !== "usage" && "usage" in event) usage = event.usage ?? usage
     return show(event)
   }
   const report = (ending: Pick<Run, "status" | "output" | "error">): void => {
     const times = { createdAt, updatedAt: Date.now(), wakeAt: null }
-    printRun({ id, flow: flow.id, version: flow.graph.version, ...ending, waits: [], ...times }, json)
+    printRun(
+      {
+        id,
+        flow: flow.id,
+        version: flow.graph.version,
+        ...ending,
+        waits: [],
+        usage,
+        ...(budget && { budget }),
+        ...times
+      },
+      json
+    )
   }
 
   try {
     const provided = Layer.provideMerge(services, telemetry.layer)
-    const running = runPromise(flow, input, { runId: id, services: provided, signal: stop.signal, onEvent })
+    const running = runPromise(flow, input, { runId: id, budget, services: provided, signal: stop.signal, onEvent })
     report({ status: "completed", output: showValues(flow.graph.output, await running), error: null })
   } catch (thrown) {
     const reason = stop.reason()

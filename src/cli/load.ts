@@ -8,6 +8,7 @@ import * as Predicate from "effect/Predicate"
 import type { Runnable } from "../builder/runnable.ts"
 import { isFlow } from "../builder/values.ts"
 import type { Values } from "../graph/graph.ts"
+import { withModel } from "./model.ts"
 import { registerModuleHooks } from "./module-hooks.ts"
 import { originOf } from "./origin.ts"
 import { holdsSecret } from "../engine/registry.ts"
@@ -69,7 +70,8 @@ export const loadModule = (path: string): Effect.Effect<FlowModule, UsageError> 
     if (flows.length === 0) return yield* refuse(`${path} exports no flow. Export one, and end it with .output(...).`)
     if (!Layer.isLayer(services)) return yield* refuse(`The "services" that ${path} exports is not an Effect Layer.`)
     const defaultFlow = flows.find((flow) => flow === exported["default"])
-    return { path, flows, defaultFlow, services: services as unknown as Layer.Layer<never, unknown> }
+    const graphs = flows.map(({ graph }) => graph)
+    return { path, flows, defaultFlow, services: withModel(services as unknown as Layer.Layer<never, unknown>, graphs) }
   })
 
 /** The newest version of the flow with this id; without one, the module's default export or its only flow. */

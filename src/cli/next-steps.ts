@@ -2,6 +2,7 @@ import type { Run, Wait } from "../engine/run-view.ts"
 import { formatTime, plural } from "../progress/text.ts"
 import type { Recorded } from "../runtime/entries.ts"
 import { sampleOf, shapeOf } from "./answering/shape.ts"
+import { largerBudget } from "./budget.ts"
 import { commandLine } from "./shell.ts"
 import type { StoreChoice } from "./store.ts"
 import { waitLines } from "./views/waits.ts"
@@ -9,10 +10,16 @@ import { waitLines } from "./views/waits.ts"
 const shownWaits = 10
 
 /** A rejection was meant, and after a rollback there is only the undoing left to finish. */
-const afterFailure = ({ error }: Run, journal: ReadonlyArray<Recorded>, resume: string): Array<string> => {
+const afterFailure = ({ error, budget }: Run, journal: ReadonlyArray<Recorded>, resume: string): Array<string> => {
   if (error?._tag === "RollbackFailed") return ["To finish the undoing:", resume]
   const final = error?._tag === "Rejected" || journal.some(({ type }) => type === "rollback")
-  return final ? [] : ["To try again from the step that failed:", resume]
+  if (final) return []
+  if (error?._tag === "BudgetExceeded" && budget !== undefined) {
+    return error.message.includes("no prices")
+      ? ['Give the model prices, as with KEYFLOW_PRICES="input,output" for a million tokens. Then:', resume]
+      : ["To go on with a larger budget, which counts what has been used:", [resume, ...largerBudget(budget)].join(" ")]
+  }
+  return ["To try again from the step that failed:", resume]
 }
 
 /** What can be done about a run, with the commands to paste. Only a failed run needs its `journal`. */

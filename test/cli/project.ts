@@ -5,7 +5,9 @@ import { dirname, join, resolve } from "node:path"
 
 export const repository = resolve(import.meta.dirname, "../..")
 
-const inherited = Object.entries(process.env).filter(([name]) => !/^(OTEL_|KEYFLOW_|FORCE_COLOR|npm_)/.test(name))
+const inherited = Object.entries(process.env).filter(
+  ([name]) => !/^(OTEL_|OPENAI_|KEYFLOW_|FORCE_COLOR|npm_)/.test(name)
+)
 
 /** Without it, most of each process's time goes into stripping types and compiling the same sources again. */
 const compileCache = join(repository, "node_modules/.cache/compiled")

@@ -3,6 +3,7 @@ import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { idFlag, jsonFlag, moduleArgument, runArgument } from "../arguments.ts"
+import { budgetFlags, budgetOf } from "../budget.ts"
 import { driveOne } from "../drive.ts"
 import { loadDurable } from "../load.ts"
 import { reserveStdout } from "../process.ts"
@@ -21,14 +22,18 @@ export const fork = Command.make(
       Flag.optional,
       Flag.map(Option.getOrUndefined)
     ),
+    budget: budgetFlags,
     store: storeFlag,
     json: jsonFlag
   },
   Effect.fnUntraced(function* ({ run, from, id, version, json, ...options }) {
     if (json) reserveStdout()
     const module = yield* loadDurable(options.module)
+    const budget = budgetOf(options.budget)
     yield* attempt(() =>
-      driveOne({ module, store: chooseStore(options.store), json }, (engine) => engine.fork(run, { from, id, version }))
+      driveOne({ module, store: chooseStore(options.store), json }, (engine) =>
+        engine.fork(run, { from, id, version, budget })
+      )
     )
   })
 ).pipe(

@@ -5,12 +5,14 @@ import * as Option from "effect/Option"
 import type { Run } from "../../engine/run-view.ts"
 import type { OpenEngine } from "../../index.ts"
 import { jsonFlag, moduleArgument, runArgument } from "../arguments.ts"
+import { budgetFlags, budgetOf } from "../budget.ts"
 import { drive, driveOne } from "../drive.ts"
 import { type FlowModule, loadDurable } from "../load.ts"
 import { ExitStatus, reserveStdout } from "../process.ts"
 import { attempt } from "../refusal.ts"
 import { exitStatusOf, printJson, printLines } from "../report.ts"
 import { chooseStore, storeFlag } from "../store.ts"
+import { UsageError } from "../usage-error.ts"
 import { runLines } from "../views/runs.ts"
 
 const printRuns = (runs: ReadonlyArray<Run>, json: boolean): void => {
@@ -31,17 +33,22 @@ export const resume = Command.make(
   {
     module: moduleArgument,
     run: runArgument.pipe(Argument.optional, Argument.map(Option.getOrUndefined)),
+    budget: budgetFlags,
     store: storeFlag,
     json: jsonFlag
   },
   Effect.fnUntraced(function* ({ run: id, json, ...options }) {
     if (json) reserveStdout()
+    const budget = budgetOf(options.budget)
+    if (budget !== undefined && id === undefined) {
+      return yield* new UsageError({ message: "A budget is for one run. Name the run to resume." })
+    }
     const module = yield* loadDurable(options.module)
-    yield* attempt(() => {
+    return yield* attempt(() => {
       const errand = { module, store: chooseStore(options.store), json }
       return id === undefined
         ? drive({ ...errand, begin: (engine) => resumeAll(engine, module), report: (runs) => printRuns(runs, json) })
-        : driveOne(errand, (engine) => engine.resume(id).then(() => id))
+        : driveOne(errand, (engine) => engine.resume(id, { budget }).then(() => id))
     })
   })
 ).pipe(

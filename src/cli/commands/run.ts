@@ -3,6 +3,7 @@ import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import { decodeInput } from "../../runtime/json.ts"
 import { flowFlag, idFlag, jsonFlag, moduleArgument, optionalText } from "../arguments.ts"
+import { budgetFlags, budgetOf } from "../budget.ts"
 import { driveOne } from "../drive.ts"
 import { runInMemory } from "../in-memory.ts"
 import { readJson } from "../input.ts"
@@ -21,6 +22,7 @@ export const run = Command.make(
     flow: flowFlag,
     input: optionalText("input", "JSON|@file", "The flow's input; @- reads standard input (default: {})"),
     id: idFlag,
+    budget: budgetFlags,
     store: storeFlag,
     json: jsonFlag
   },
@@ -36,8 +38,10 @@ export const run = Command.make(
 
     yield* attempt(() => {
       const store = chooseStore(options.store)
+      const budget = budgetOf(options.budget)
       const pauses = canPause(flow.graph)
-      if (store.file === undefined && !pauses) return runInMemory({ id, flow, input, services: module.services }, json)
+      if (store.file === undefined && !pauses)
+        return runInMemory({ id, flow, input, budget, services: module.services }, json)
       // The engine's own refusal names the key, and knows nothing of this way out.
       if (!pauses && holdsSecret(flow.graph)) {
         const message = `"${flow.id}" has a Redacted key, and no secret may reach a store. Put the secret in a service, or run the flow with --store memory.`
@@ -46,7 +50,7 @@ export const run = Command.make(
       // An id that is started again may belong to an older version.
       const flows = module.flows.filter((each) => each.id === flow.id)
       const errand = { module: { ...module, flows }, store, json, createsStore: true }
-      return driveOne(errand, (engine) => engine.start(flow, input, { id }))
+      return driveOne(errand, (engine) => engine.start(flow, input, { id, budget }))
     })
   })
 ).pipe(

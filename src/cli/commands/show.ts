@@ -2,7 +2,8 @@ import * as Command from "effect/cli/Command"
 import { contextAt, timelineOf } from "../../engine/history/index.ts"
 import type { Run } from "../../engine/run-view.ts"
 import type { Recorded } from "../../runtime/entries.ts"
-import { formatTime, oneLine } from "../../progress/text.ts"
+import { formatCount, formatTime, oneLine, plural } from "../../progress/text.ts"
+import { describeUsage } from "../../progress/usage.ts"
 import { describeShape, shapeOf } from "../answering/shape.ts"
 import { allFlag, jsonFlag, optionalText, runArgument } from "../arguments.ts"
 import { attempt, noSuchStep } from "../refusal.ts"
@@ -21,9 +22,18 @@ const showContext = (id: string, journal: ReadonlyArray<Recorded>, path: string,
     oneLine(key),
     fingerprint,
     writer || "(input)",
-    preview(value, 200)
+    value === undefined ? "(chosen by the model)" : preview(value, 200)
   ])
   printLines(rows.length === 0 ? ["No keys."] : table([["KEY", "FINGERPRINT", "WRITER", "VALUE"], ...rows]))
+}
+
+const usageLines = ({ usage, budget: { tokens, cost } = {} }: Run): Array<string> => {
+  const limits = [tokens !== undefined && `${formatCount(tokens)} tokens`, cost !== undefined && `cost ${cost}`]
+  const budget = limits.filter(Boolean).join(" · ")
+  return [
+    ...(usage.calls === 0 ? [] : [`${plural(usage.calls, "model call")}  ${describeUsage(usage)}`.trimEnd()]),
+    ...(budget === "" ? [] : [`budget ${budget}`])
+  ]
 }
 
 const showRun = (run: Run, journal: ReadonlyArray<Recorded>, json: boolean, all: boolean): void => {
@@ -33,6 +43,7 @@ const showRun = (run: Run, journal: ReadonlyArray<Recorded>, json: boolean, all:
     `run ${oneLine(run.id)}  ${oneLine(run.flow)}@${run.version}  ${run.status}  started ${formatTime(run.createdAt)}`,
     ...(forked ? [`forked from ${oneLine(forked.from)} before ${forked.at}`] : []),
     ...(run.traceId === undefined ? [] : [`trace ${run.traceId}`]),
+    ...usageLines(run),
     "",
     ...timelineLines(steps, run.createdAt, all),
     ...run.waits.flatMap((wait) => [

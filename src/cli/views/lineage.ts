@@ -2,9 +2,11 @@ import type { Lineage, Origin } from "../../engine/history/index.ts"
 import { oneLine, plural } from "../../progress/text.ts"
 import { preview } from "./table.ts"
 
-const authorOf = ({ how, writer, kind, via, by }: Origin): string => {
+const authorOf = ({ how, writer, kind, via, by, producer }: Origin): string => {
   if (writer === "") return "the run's input"
   if (how === "item") return `the item of ${writer}`
+  if (how === "streamed") return `the item of ${writer}${producer === undefined ? "" : `, streamed by ${producer}`}`
+  if (how === "chosen") return `chosen by the model of ${writer}`
   if (how === "gathered") return `gathered by ${writer}`
   const person = by === undefined ? "" : ` by ${oneLine(by)}`
   if (via === "person") return `supplied for ${writer}${person}`

@@ -1,6 +1,7 @@
 import type { StepStatus, TimelineStep } from "../../engine/history/index.ts"
 import { describeOutcome, pausedMark } from "../../progress/notes.ts"
 import { formatCount, formatDuration, formatTime, oneLine, plural } from "../../progress/text.ts"
+import { describeUsage } from "../../progress/usage.ts"
 import { table } from "./table.ts"
 
 const marks: Readonly<Record<StepStatus, string>> = {
@@ -16,7 +17,7 @@ const marks: Readonly<Record<StepStatus, string>> = {
 }
 
 const detailOf = (step: TimelineStep): string => {
-  const { attempts, crashes, answered, waiting, retryAt, error, writes } = step
+  const { attempts, crashes, answered, waiting, retryAt, error, writes, notes = [] } = step
   const keys = Object.keys(writes)
   return [
     describeOutcome(step),
@@ -26,6 +27,8 @@ const detailOf = (step: TimelineStep): string => {
     answered && `answered ${answered.by === null ? "" : `by ${oneLine(answered.by)} `}at ${formatTime(answered.at)}`,
     waiting?.until !== undefined && `until ${formatTime(waiting.until)}`,
     retryAt !== undefined && `again at ${formatTime(retryAt)}`,
+    describeUsage(step.usage),
+    ...notes.map(oneLine),
     step.inherited && "inherited",
     // An error is told where it arose.
     error?.path === step.path && oneLine(error.message)

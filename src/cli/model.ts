@@ -1,0 +1,16 @@
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { FlowGraph } from "../graph/graph.ts"
+import { nodesIn } from "../graph/traverse.ts"
+
+const callsModel = ({ steps }: FlowGraph): boolean =>
+  nodesIn(steps).some(({ work }) => work.kind === "program" || (work.kind === "function" && work.model !== undefined))
+
+// Imported only when it is built, so that no other command or module pays for loading the AI SDK.
+const fromEnvironment = Layer.unwrap(Effect.promise(async () => (await import("../ai/index.ts")).modelFromEnv))
+
+/** Gives model nodes the model that the environment names, unless `services` has one of its own. */
+export const withModel = (
+  services: Layer.Layer<never, unknown>,
+  graphs: ReadonlyArray<FlowGraph>
+): Layer.Layer<never, unknown> => (graphs.some(callsModel) ? Layer.provideMerge(services, fromEnvironment) : services)
