@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Errors from "./errors.ts"
 import type { Connection } from "./model.ts"
-import { quoted } from "./secrets.ts"
+import { field, quoted } from "./secrets.ts"
 
 /** A provider's own error, on its way to `explain`. It must go no further. */
 export class Fault {
@@ -19,8 +19,6 @@ export class Fault {
     this.midway = midway
   }
 }
-
-const field = (value: unknown, name: string): unknown => (Predicate.hasProperty(value, name) ? value[name] : undefined)
 
 const callError = ({ thrown }: Fault): APICallError | undefined =>
   APICallError.isInstance(thrown) ? thrown : undefined

@@ -62,7 +62,7 @@ export const withoutNulls = (value: unknown, schema: JsonSchema | undefined, roo
   if (schema === undefined || typeof value !== "object" || value === null) return value
   const forms = formsOf(schema, root)
   if (Array.isArray(value)) {
-    const items = { anyOf: forms.flatMap((form) => form.items ?? []) }
+    const items = { anyOf: forms.flatMap((form) => (form.items ? [form.items] : [])) }
     return value.map((item) => withoutNulls(item, items, root))
   }
   const form = forms.find((each) => describes(each, value as Values))

@@ -1,7 +1,8 @@
 // Servers echo keys in their errors, so what they say is cleaned before it is quoted.
 import * as Predicate from "effect/Predicate"
 
-const field = (value: unknown, name: string): unknown => (Predicate.hasProperty(value, name) ? value[name] : undefined)
+export const field = (value: unknown, name: string): unknown =>
+  Predicate.hasProperty(value, name) ? value[name] : undefined
 
 /** The credentials among a model's headers. The SDK's providers keep those in `config`; a wrapped model shows none. */
 export const credentialsOf = async (model: unknown): Promise<ReadonlyArray<string>> => {

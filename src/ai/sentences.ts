@@ -5,3 +5,6 @@ export const needsWrites = <Who extends string>(who: Who) =>
 
 export const needsOneText = <Who extends string>(who: Who) =>
   `${who} has "text", so it must write exactly one key, a string.` as const
+
+export const decideWrites = <Who extends string>(who: Who) =>
+  `${who} writes only its choice, to the key that "into" names, so it takes no "writes".` as const

@@ -80,7 +80,7 @@ export class Transcript {
     const key = `${type} ${part.id}`
     let prose = part.type.endsWith("-start") ? undefined : this.#open.get(key)
     if (prose === undefined) {
-      prose = { type, text: "" }
+      prose = type === "text" ? { type, text: "" } : { type: "reasoning", text: "" }
       this.#open.set(key, prose)
       this.#content.push(prose)
     }
