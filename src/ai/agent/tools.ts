@@ -1,0 +1,94 @@
+// An agent's tools: what the model is shown of each, and the rules that they keep.
+import { stepOf } from "../../builder/brand.ts"
+import { broken, type Given, type Site } from "../../builder/options.ts"
+import { BrokenContract } from "../../graph/broken-contract.ts"
+import { fits } from "../../graph/check/fits.ts"
+import { checkFlow } from "../../graph/check/flow.ts"
+import type { Field, NodeStep } from "../../graph/graph.ts"
+import { codecOf } from "../../runtime/values/codec.ts"
+import type { ModelTool } from "../call.ts"
+import { jsonSchemaOf } from "../json-schema.ts"
+import { chosenSecret, twinTools, unfitGiven, unreadGiven, unusedGiven } from "./sentences.ts"
+import { namer } from "./tool-names.ts"
+
+export interface Tool {
+  /** With the options that it has as a tool. */
+  readonly step: NodeStep
+  readonly offered: ModelTool
+  /** The reads that the model chooses, named by their keys. */
+  readonly parameters: ReadonlyArray<Field>
+  /** The keys that it gets from the agent's own reads. */
+  readonly given: ReadonlyArray<string>
+}
+
+/** Whether a person must say yes to each call. */
+const needsConfirmation = ({ policy }: NodeStep): boolean => policy.confirm === true
+
+/** A skipped failure is journaled, so the model is told the same on every replay. */
+const asTool = (step: NodeStep): NodeStep => ({
+  ...step,
+  policy: {
+    ...step.policy,
+    confirm: needsConfirmation(step),
+    onFailure: step.policy.onFailure === "escalate" ? "escalate" : "skip"
+  }
+})
+
+const fieldsOf = ({ reads }: NodeStep): ReadonlyArray<Field> =>
+  reads.flatMap(({ key, schema, optional }) => (schema === undefined ? [] : [{ name: key, schema, optional }]))
+
+/** A tool is in no flow, so it is checked as the only step of one, whose input none of its writes can collide with. */
+const checkAlone = (step: NodeStep, site: Site): void => {
+  const alone = { ...step, reads: step.reads.map((read, index) => ({ ...read, key: `argument ${index}` })) }
+  const { problems } = checkFlow({ id: "tool", input: fieldsOf(alone), steps: [alone], output: [] })
+  if (problems.length > 0)
+    throw new BrokenContract(problems.map((problem) => ({ ...problem, path: [...site.path, ...problem.path] })))
+}
+
+const checkReads = (step: NodeStep, given: ReadonlyArray<Field>, site: Site): void => {
+  for (const { name, schema, optional } of fieldsOf(step)) {
+    const own = given.find((field) => field.name === name)
+    if (own === undefined && codecOf(schema).secret) throw broken(site, chosenSecret(site.who, name, step.id))
+    if (own !== undefined && !(fits(own.schema.ast, schema.ast) && (optional || !own.optional)))
+      throw broken(site, unfitGiven(site.who, name, step.id))
+  }
+}
+
+const parseSteps = (tools: Given): ReadonlyArray<NodeStep> => {
+  const steps = Array.isArray(tools.value) ? Array.from(tools.value, stepOf) : [undefined]
+  if (!steps.every((step) => step !== undefined)) throw tools.expected("a list of nodes or flows")
+  const twin = steps.find(({ id }, index) => steps.findIndex((other) => other.id === id) < index)
+  if (twin !== undefined) throw broken(tools.site, twinTools(tools.site.who, twin.id))
+  return steps.map(asTool)
+}
+
+const parseGiven = (given: Given, reads: ReadonlyArray<Field>, steps: ReadonlyArray<NodeStep>): ReadonlyArray<Field> =>
+  (given.ifGiven((list) => list.strings('a list of its reads, such as ["customerId"]')) ?? []).map((name) => {
+    const { site } = given
+    const field = reads.find((read) => read.name === name)
+    if (field === undefined) throw broken(site, unreadGiven(site.who, name))
+    // Most likely a tool has it under another name, and the model would choose it after all.
+    if (!steps.some((step) => step.reads.some(({ key }) => key === name)))
+      throw broken(site, unusedGiven(site.who, name))
+    return field
+  })
+
+export const parseTools = (
+  options: Readonly<Record<"tools" | "given", Given>>,
+  reads: ReadonlyArray<Field>
+): ReadonlyArray<Tool> => {
+  const { site } = options.tools
+  const steps = parseSteps(options.tools)
+  const givenFields = parseGiven(options.given, reads, steps)
+  const nameOf = namer(steps.map(({ id }) => id))
+  return steps.map((step) => {
+    checkAlone(step, site)
+    checkReads(step, givenFields, site)
+    const given = givenFields.map(({ name }) => name).filter((name) => step.reads.some(({ key }) => key === name))
+    const parameters = fieldsOf(step).filter(({ name }) => !given.includes(name))
+    const name = nameOf(step.id)
+    // A name that stands in for an id may have lost its meaning.
+    const description = [name === step.id ? "" : step.id, step.description].filter(Boolean).join(": ") || undefined
+    return { step, offered: { name, description, inputSchema: jsonSchemaOf(parameters) }, parameters, given }
+  })
+}

@@ -1,0 +1,129 @@
+// One turn: a model call, and every judgement of its reply. These are journaled with the reply, so that a replay
+// takes the same course whatever has become of the prompt, `validate` or the list of tools.
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { underOwnNames } from "../../builder/keys.ts"
+import type { Field, NodeStep, Retry, Values } from "../../graph/graph.ts"
+import type { ModelStep, ModelTraits } from "../../graph/model-work.ts"
+import { structOf } from "../../runtime/values/fields.ts"
+import { callModel, type Reply } from "../call.ts"
+import type { ModelSetup } from "../options.ts"
+import { readReply, repairRequest, type ReplyFormat, withInstruction } from "../reply.ts"
+import { listed, readArguments } from "./arguments.ts"
+import { type Exchange, type HistoryCaps, historyOf } from "./history.ts"
+import { resultNotice } from "./results.ts"
+import type { Tool } from "./tools.ts"
+
+/** An agent's definition, parsed. */
+export interface Agent extends ModelSetup, HistoryCaps {
+  readonly id: string
+  readonly description: string | undefined
+  readonly reads: ReadonlyArray<Field>
+  readonly format: ReplyFormat
+  readonly tools: ReadonlyArray<Tool>
+  readonly maxTurns: number
+  readonly maxCallsPerTurn: number
+  readonly traits: ModelTraits
+}
+
+const Opening = Schema.Struct({ system: Schema.String, prompt: Schema.String })
+const asked = { id: Schema.String, name: Schema.String }
+const ToolCall = Schema.Union([
+  Schema.Struct({ ...asked, tool: Schema.String, input: Schema.String }),
+  Schema.Struct({ ...asked, refused: Schema.Struct({ tag: Schema.String, message: Schema.String }) })
+])
+
+export type ToolCall = typeof ToolCall.Type
+
+/** A turn's writes. It has calls, a complaint or the answer. */
+export type Turn = {
+  /** In the first turn only. */
+  readonly opening?: typeof Opening.Type
+  readonly content: Reply["content"]
+  readonly calls: ReadonlyArray<ToolCall>
+  readonly complaint?: string
+  readonly answer?: Values
+}
+
+const turnFields = ({ writes }: ReplyFormat): ReadonlyArray<Field> => [
+  { name: "opening", schema: Opening, optional: true },
+  { name: "content", schema: Schema.Array(Schema.Json), optional: false },
+  { name: "calls", schema: Schema.Array(ToolCall), optional: false },
+  { name: "complaint", schema: Schema.String, optional: true },
+  { name: "answer", schema: structOf(writes), optional: true }
+]
+
+/** What a turn goes on from. */
+export interface Conversation {
+  readonly opening: Turn["opening"]
+  readonly exchanges: ReadonlyArray<Exchange>
+  readonly retry: Retry | undefined
+  readonly complaint: (writes: Values) => string | undefined
+}
+
+const toolNotice = "Call tools as you need them. When you are done, give your answer with no tool call."
+
+const openingOf = (agent: Agent, input: Values): typeof Opening.Type => {
+  const system = [agent.system(input), `${toolNotice} ${resultNotice}`].filter(Boolean).join("\n\n")
+  return { system: withInstruction(system, agent.format) ?? system, prompt: agent.prompt(input) }
+}
+
+const judged = ({ tools, maxCallsPerTurn }: Agent, call: Reply["toolCalls"][number], index: number): ToolCall => {
+  const { id, name, input } = call
+  const refuse = (tag: string, message: string): ToolCall => ({ id, name, refused: { tag, message } })
+  if (index >= maxCallsPerTurn)
+    return refuse("TooManyCalls", `This call did not run: one turn may make at most ${maxCallsPerTurn}.`)
+  const tool = tools.find(({ offered }) => offered.name === name)
+  if (tool === undefined) {
+    const names = listed(tools.map(({ offered }) => offered.name))
+    return refuse("UnknownTool", `There is no such tool. There are: ${names || "none"}.`)
+  }
+  const { complaint } = readArguments(tool, input)
+  return complaint === undefined ? { id, name, tool: tool.step.id, input } : refuse("InvalidArguments", complaint)
+}
+
+const takeTurn = Effect.fnUntraced(function* (
+  agent: Agent,
+  conversation: Conversation,
+  input: Values,
+  step: ModelStep
+): Effect.fn.Return<Turn, unknown> {
+  const opening = conversation.opening ?? openingOf(agent, input)
+  const { messages, shortened } = historyOf(conversation.exchanges, agent)
+  if (shortened > 0)
+    step.note(`The model sees only the beginning of ${shortened} tool result${shortened > 1 ? "s" : ""}.`)
+  // No `output`: a server that holds a reply to a schema may leave the model no way to call a tool.
+  const { text, toolCalls, content } = yield* callModel(
+    {
+      model: agent.model,
+      settings: agent.settings,
+      system: opening.system,
+      messages: [{ role: "user", content: opening.prompt }, ...messages],
+      tools: agent.tools.map(({ offered }) => offered)
+    },
+    step
+  )
+  const calls = toolCalls.map((call, index) => judged(agent, call, index))
+  const turn = { ...(conversation.opening === undefined && { opening }), content, calls }
+  if (calls.length > 0) return turn
+  const { values, complaint } = readReply(agent.format, text, input, conversation.complaint)
+  return values === undefined ? { ...turn, complaint: repairRequest(complaint) } : { ...turn, answer: values }
+})
+
+/** Makes the step of each turn. The conversation is no read of it, so that it is not encoded again for every turn. */
+export const turnMaker = (agent: Agent): ((conversation: Conversation) => NodeStep) => {
+  const [reads, writes] = [underOwnNames(agent.reads), underOwnNames(turnFields(agent.format))]
+  return (conversation) => ({
+    kind: "node",
+    id: "model",
+    reads,
+    writes,
+    work: {
+      kind: "function",
+      // The runtime gives every function such a step.
+      run: (input, step) => takeTurn(agent, conversation, input, step as ModelStep),
+      model: { ...agent.traits, repairs: 0 }
+    },
+    policy: conversation.retry === undefined ? {} : { retry: conversation.retry }
+  })
+}
