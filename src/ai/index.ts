@@ -1,4 +1,5 @@
 export type { Budget, Prices, Usage } from "../graph/usage.ts"
+export * from "./agent/index.ts"
 export { decide } from "./decide.ts"
 export { isModelSet, modelFromEnv } from "./environment.ts"
 export * from "./errors.ts"
