@@ -1,7 +1,6 @@
 import { Schema as S } from "effect"
 import { onTestFinished } from "vitest"
-import { agent } from "../../src/ai/agent/index.ts"
-import { model } from "../../src/ai/index.ts"
+import { agent, model } from "../../src/ai/index.ts"
 import { flow, node } from "../../src/index.ts"
 import { modelServer } from "../../src/testing/model-server.ts"
 import { observed } from "../support/running.ts"

@@ -1,6 +1,6 @@
 import { Data, Effect, Layer, Redacted, Schema as S, Tracer } from "effect"
 import { describe, expect, it } from "vitest"
-import { TurnLimit } from "../../src/ai/agent/index.ts"
+import { TurnLimit } from "../../src/ai/index.ts"
 import { flow, node, runPromise } from "../../src/index.ts"
 import { boom, observed, untilAborted } from "../support/running.ts"
 import {
@@ -70,7 +70,7 @@ describe("an agent", () => {
     const tools = [
       node("denied", { run: () => Effect.fail(new Denied({ message: "No entry.", token: "hush" })) }),
       node("slow", { timeout: 5, run: (_, step) => untilAborted(step.signal) }),
-      node("flaky", { retry: { times: 1, delay: 0 }, run: (_, step) => void (step.attempt === 1 && boom()) }),
+      node("flaky", { retry: { times: 1, delay: 0 }, run: (_, step) => (step.attempt === 1 ? boom() : {}) }),
       node("idle", { skipIf: () => true, run() {} })
     ]
     const { results, requests } = await converse([calls(...tools.map(({ id }) => [id])), says("ok")], tools)
@@ -170,6 +170,23 @@ describe("an agent", () => {
       .node("after", { run: () => boom() })
       .output()
     expect([(await observed(failing, question, { services })).error.path, undone]).toEqual(["after", [4, 2]])
+  })
+
+  it("undoes a failed call before the model hears of it, and the others before its own fallback", async () => {
+    const undone = []
+    const run = ({ n }) => (n === 2 ? boom() : { twice: 2 * n })
+    const { tool } = doubler({ run, compensate: ({ n }) => void undone.push(n) })
+    const script = [calls(["double", { n: 1 }], ["double", { n: 2 }]), "no JSON"]
+    const fallback = { on: ["TurnLimit"], use: () => ({ answer: `Undid ${undone.join()}` }) }
+    expect((await converse(script, [tool], { maxTurns: 2, fallback })).output).toEqual({ answer: "Undid 2,1" })
+  })
+
+  it("can be another's tool, with a conversation of its own", async () => {
+    const expert = helper([doubler().tool]).with({ id: "expert" })
+    const script = [calls(["expert", { question: "Twice 3?" }]), calls(["double", { n: 3 }]), says("6"), says("Six.")]
+    const { output, results, requests } = await converse(script, [expert])
+    expect([output, results]).toEqual([{ answer: "Six." }, [{ data: { answer: "6" } }]])
+    expect(requests[1].text).not.toContain(question.question)
   })
 
   it("reuses a cached answer until its tools change", async () => {
