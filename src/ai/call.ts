@@ -55,7 +55,7 @@ const sdkCall = ({ settings, system, messages, tools, output }: ModelRequest): S
   } as SdkCall
 }
 
-const refusedFormats = memoize((_: Connection) => new Set<string>())
+const refusedFormats = memoize<Connection, Set<string>>(() => new Set())
 
 /** A server that turns a format away has used nothing, and the prompt describes the format as well. */
 const send = (connection: Connection, call: SdkCall, listener: Listener): Effect.Effect<void, Fault | ModelSilent> => {

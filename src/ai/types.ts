@@ -67,8 +67,9 @@ export interface MakeDecide {
   <
     Id extends string,
     Options,
-    Into extends string,
-    Otherwise extends string,
+    // With no key yet, a fallback that is typed before `into` keeps its literal.
+    Into extends string = never,
+    Otherwise extends string = never,
     Choice extends string = never,
     Reads extends Schemas = {}
   >(
