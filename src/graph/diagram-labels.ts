@@ -1,6 +1,7 @@
 // What both diagrams say of a step, as plain text.
 import * as Duration from "effect/Duration"
 import type { Block, Fallback, Field, FlowGraph, NodeStep, Policy, Read, Retry, Selector, Step, Work } from "./graph.ts"
+import type { Program } from "./model-work.ts"
 
 export interface Label {
   readonly title: string
@@ -127,11 +128,16 @@ export interface Part {
 // Quotes tell an arm of that name from the `otherwise`, and show a name that is blank.
 const armName = (name: string): string => (name === "otherwise" || name !== name.trim() || !name ? `"${name}"` : name)
 
+/** A program's own model call has its label, and is drawn as the program. */
+const toolsOf = ({ parts, label }: Program): ReadonlyArray<Part> =>
+  parts
+    .filter(({ step: { work } }) => work.kind !== "function" || work.model?.label !== label)
+    .map(({ place, step }) => ({ name: place.replaceAll("[]", ""), steps: [step] }))
+
 export const partsOf = (step: Step): ReadonlyArray<Part> => {
   switch (step.kind) {
     case "node":
-      if (step.work.kind === "program")
-        return step.work.parts.map((part) => ({ name: part.place.replaceAll("[]", ""), steps: [part.step] }))
+      if (step.work.kind === "program") return toolsOf(step.work)
       return step.work.kind === "flow" ? [{ name: undefined, steps: step.work.flow.steps }] : []
     case "branch": {
       const arms = step.arms.map(({ name, steps }) => ({ name: armName(name), steps }))

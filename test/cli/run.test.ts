@@ -68,6 +68,7 @@ describe.concurrent("keyflow run", () => {
       flow: "greet",
       version: 1,
       waits: [],
+      usage: expect.objectContaining({ calls: 0 }),
       wakeAt: null,
       createdAt: expect.any(Number),
       updatedAt: expect.any(Number),

@@ -1,6 +1,6 @@
 import type { Recorded, Source } from "../../runtime/entries.ts"
 import { isAside, type Place, Places, producerOf } from "./places.ts"
-import { sourceOf, Sources, splitSource } from "./sources.ts"
+import { Sources, splitSource } from "./sources.ts"
 
 /** A whole journal, read once. */
 export interface History {
@@ -50,14 +50,14 @@ const passParts = (keys: Keys, container: Place, stop?: Place): void => {
   }
 }
 
-const readsOf = (place: Place): Keys =>
-  new Map(Object.entries(place.started?.reads ?? {}).map(([name, read]) => [name, sourceOf(read)]))
+const readsOf = ({ sources }: History, place: Place): Keys =>
+  new Map(Object.entries(place.started?.reads ?? {}).map(([name, read]) => [name, sources.sourceOf(name, read)]))
 
 /** The keys with which the first step of a block starts. */
 const keysInside = (history: History, block: Place): Keys => {
   const { parent } = block
   if (parent === undefined) return new Map(history.input.map((name) => [name, `#${name}`]))
-  if (block.kind !== "arm" && block.kind !== "item" && block.kind !== "round") return readsOf(block)
+  if (block.kind !== "arm" && block.kind !== "item" && block.kind !== "round") return readsOf(history, block)
   const keys = keysAt(history, parent)
   if (block.kind === "round") passParts(keys, parent, block)
   for (const key of Object.keys(producerOf(parent)?.end?.sets ?? {})) keys.delete(key)
@@ -70,9 +70,9 @@ export const keysAt = (history: History, place: Place): Keys => {
   const { parent, kind } = place
   if (parent === undefined) return passSteps(keysInside(history, place), place)
   if (kind === "arm" || kind === "item" || kind === "round") return keysInside(history, place)
-  if (kind === "fallback") return readsOf(parent)
+  if (kind === "fallback") return readsOf(history, parent)
   // A confirmation comes before its step has started.
-  if (place.chosen) return readsOf(place.started === undefined ? (place.children[0] ?? place) : place)
+  if (place.chosen) return readsOf(history, place.started === undefined ? (place.children[0] ?? place) : place)
   return isAside(place) ? keysAt(history, parent) : passSteps(keysInside(history, parent), parent, place)
 }
 

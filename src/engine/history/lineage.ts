@@ -2,7 +2,7 @@ import type { Recorded, Source } from "../../runtime/entries.ts"
 import type { Outcome } from "../../runtime/events.ts"
 import { type History, keysAt, readHistory } from "./context.ts"
 import { type Place, type PlaceKind, producerOf } from "./places.ts"
-import { isList, type Making, sourceOf, splitSource } from "./sources.ts"
+import { isList, type Making, splitSource } from "./sources.ts"
 
 /** One value, and what it was made from. */
 export interface Origin {
@@ -53,10 +53,10 @@ const lastWrite = (journal: ReadonlyArray<Recorded>, key: string): Source | unde
 
 const mapOf = (item: string): string => item.slice(0, item.lastIndexOf("["))
 
-/** What a program's steps gave it, each under its path from the program. */
+/** What a program's tools gave it, each under its path from the program. Its turns are only its own working. */
 const resultsIn = ({ path, children }: Place): Origin["inputs"] =>
   children
-    .filter(({ chosen }) => chosen)
+    .filter((step) => step.chosen && !step.path.startsWith(`${path}/turn[`))
     .flatMap((step) =>
       Object.entries(step.end?.sets ?? {}).flatMap(([key, id]) =>
         id === null ? [] : [{ key: `${step.path.slice(path.length + 1)}.${key}`, id }]
@@ -67,7 +67,10 @@ const inputsOf = (history: History, path: string, making: Making, items: number)
   const readsAt = (reader: string): Origin["inputs"] => {
     const place = history.places.at(reader)
     const reads = (producerOf(place) ?? place)?.started?.reads ?? {}
-    return Object.entries(reads).map(([name, read]) => ({ key: read.key ?? name, id: sourceOf(read) }))
+    return Object.entries(reads).map(([name, read]) => ({
+      key: read.key ?? name,
+      id: history.sources.sourceOf(name, read)
+    }))
   }
   if (making.how === "chosen") return { inputs: readsAt(path) }
   if (making.how === "item" || making.how === "streamed") return { inputs: readsAt(mapOf(path)) }

@@ -20,10 +20,6 @@ export const splitSource = (source: Source): { readonly path: string; readonly n
   return { path: source.slice(0, at), name: source.slice(at + 1) }
 }
 
-/** All that a program chooses has the one source `agent#`, so its fingerprint tells each value apart. */
-export const sourceOf = ({ from, hash }: ReadTrail[string]): Source =>
-  splitSource(from).name === "" ? `${from}?${hash}` : from
-
 export const isList = (parts: Gathered): parts is ReadonlyArray<Source | null> => Array.isArray(parts)
 
 /** The values of a journal, by where they came from. It is given every entry, in order. */
@@ -33,6 +29,7 @@ export class Sources {
   readonly #mapped = new Map<string, Source>()
   /** By an item's path, the text that a streaming map was handed. */
   readonly #streamed = new Map<string, string>()
+  readonly #reads = new Map<string, ReadTrail>()
   readonly #items = new Map<Source, ReadonlyArray<unknown>>()
   readonly #fingerprints = new Map<Source, string>()
   #salt = ""
@@ -46,10 +43,23 @@ export class Sources {
     } else if (entry.type === "item") {
       this.#streamed.set(entry.path, entry.text)
     } else if (entry.type === "started") {
-      const reads = Object.values(entry.reads ?? {})
-      if (entry.kind === "map" && reads[0] !== undefined) this.#mapped.set(entry.path, sourceOf(reads[0]))
-      for (const read of reads) this.#fingerprints.set(sourceOf(read), read.hash)
+      if (entry.reads !== undefined) this.#reads.set(entry.path, entry.reads)
+      for (const [name, read] of Object.entries(entry.reads ?? {})) {
+        const source = this.sourceOf(name, read)
+        this.#fingerprints.set(source, read.hash)
+        if (entry.kind === "map") this.#mapped.set(entry.path, source)
+      }
     }
+  }
+
+  /**
+   * All that a program hands its steps has the one source `agent#`. That is one of its own reads passed on, or else
+   * a choice of its model, which is told from the others by its fingerprint.
+   */
+  sourceOf(name: string, { key = name, from, hash }: ReadTrail[string]): Source {
+    if (!from.endsWith("#") || splitSource(from).name !== "") return from
+    const own = this.#reads.get(splitSource(from).path)?.[key]
+    return own?.hash === hash ? this.sourceOf(key, own) : `${from}?${hash}`
   }
 
   makingOf(source: Source): Making | undefined {

@@ -7,7 +7,7 @@ import { flow, node } from "../../graph/untyped.ts"
 import { settledRun } from "./runs.ts"
 
 const lookUp = modelNode("lookUp", {
-  reads: { order: S.String },
+  reads: { order: S.String, ticket: S.String },
   writes: { status: S.String },
   retry: { times: 1, delay: 1 },
   run: ({ order }, step) =>
@@ -19,7 +19,14 @@ const lookUp = modelNode("lookUp", {
 })
 
 const support = flow("support", { input: { ticket: S.String } })
-  .node(calling("help", lookUp, { order: "A1" }, { reads: { ticket: S.String }, writes: { status: S.String } }))
+  .node(
+    calling(
+      "help",
+      lookUp,
+      { order: "A1", ticket: "where?" },
+      { reads: { ticket: S.String }, writes: { status: S.String } }
+    )
+  )
   .node(modelNode("mute", { run: (_, step) => spend(step, null, null) }))
   .output("status")
 
@@ -91,7 +98,10 @@ it("counts a call that a crash cut off as unknown, and as a crash", async () => 
 
 it("keeps a program's steps private, and traces its writes through what the model chose", async () => {
   const journal = await (await supported()).journal()
-  expect(contextAt(journal, "help/call[0]/lookUp")).toMatchObject([{ key: "order", writer: "help", value: undefined }])
+  expect(contextAt(journal, "help/call[0]/lookUp")).toMatchObject([
+    { key: "order", writer: "help", value: undefined },
+    { key: "ticket", writer: "", value: "where?" }
+  ])
   expect(contextAt(journal, "mute")).toMatchObject([
     { key: "ticket" },
     { key: "status", writer: "help", value: "A1 sent" }
@@ -100,7 +110,7 @@ it("keeps a program's steps private, and traces its writes through what the mode
   expect(origins.map(({ writer, how, value, inputs }) => [writer, how, value, inputs.map(({ key }) => key)])).toEqual([
     ["help", "written", "A1 sent", ["ticket", "call[0]/lookUp.status"]],
     ["", "written", "where?", []],
-    ["help/call[0]/lookUp", "written", "A1 sent", ["order"]],
+    ["help/call[0]/lookUp", "written", "A1 sent", ["order", "ticket"]],
     ["help", "chosen", undefined, ["ticket"]]
   ])
 })
