@@ -2,14 +2,17 @@ import { mkdir, writeFile } from "node:fs/promises"
 import { dirname } from "node:path"
 import { Schema as S } from "effect"
 import { flow, node } from "keyflow"
+import { askModel } from "./abstract.ts"
 import { Article, parseArticle } from "./article.ts"
 import { findFiles, readText } from "./files.ts"
 import { Entry, toMarkdown, Unreadable } from "./render.ts"
-import { Summary, summarize, textOf, tighten, wordCount } from "./summary.ts"
+import { maxKeywords, maxWords, Summary, summarize, textOf, tighten, wordCount } from "./summary.ts"
 import { keywordsOf } from "./words.ts"
 
 const maxSentences = 4
-const maxWords = 50
+
+const reasonOf = ({ message, path }: { message: string; path: string }): string =>
+  message.replace(`"${path}" failed: `, "").replace(`"${path}"`, "It")
 
 const read = node("read", {
   description: "Reads a Markdown or text file, and keeps its prose",
@@ -28,14 +31,14 @@ const pickSentences = node("pickSentences", {
 const rankWords = node("rankWords", {
   reads: { article: Article },
   writes: { keywords: S.Array(S.String) },
-  run: ({ article }) => ({ keywords: keywordsOf(article, 6) })
+  run: ({ article }) => ({ keywords: keywordsOf(article, maxKeywords) })
 })
 
 const shorten = node("shorten", {
   reads: { summary: Summary },
   writes: { summary: Summary, fits: S.Boolean },
   run: ({ summary }) => {
-    const shorter = tighten(summary, maxWords)
+    const shorter = tighten(summary)
     return { summary: shorter, fits: wordCount(shorter) <= maxWords }
   }
 })
@@ -72,11 +75,19 @@ export const digest = flow("digest", {
             short: (arm) => arm
           }
         })
+        .node(askModel)
         .node("compose", {
-          reads: ["file", "article", "summary", "keywords"],
+          reads: ["file", "article", "summary", "keywords", "abstract?", "topics?", "modelError?"],
           writes: { entry: Entry },
-          run: ({ file, article, summary, keywords }) => ({
-            entry: { file, title: article.title, summary: textOf(summary), keywords }
+          run: ({ file, article, summary, keywords, abstract, topics, modelError }) => ({
+            entry: {
+              file,
+              title: article.title,
+              summary: abstract ?? textOf(summary),
+              keywords: topics ?? keywords,
+              by: abstract === undefined ? ("rules" as const) : ("model" as const),
+              ...(modelError && { modelFailure: reasonOf(modelError) })
+            }
           })
         }),
     collect: { entries: "entry" },
@@ -87,10 +98,7 @@ export const digest = flow("digest", {
     reads: ["entries", "failures", "saveAs?"],
     writes: { unreadable: S.Array(Unreadable), savedAs: S.String },
     run: async ({ entries, failures, saveAs = ".keyflow/digest.md" }) => {
-      const unreadable = failures.map(({ item, error }) => ({
-        file: item,
-        reason: error.message.replace(`"${error.path}" failed: `, "")
-      }))
+      const unreadable = failures.map(({ item, error }) => ({ file: item, reason: reasonOf(error) }))
       await mkdir(dirname(saveAs), { recursive: true })
       await writeFile(saveAs, toMarkdown({ entries, unreadable }))
       return { unreadable, savedAs: saveAs }

@@ -2,7 +2,14 @@ import { styleText } from "node:util"
 import { Schema as S } from "effect"
 import { printable } from "keyflow/progress"
 
-export const Entry = S.Struct({ file: S.String, title: S.String, summary: S.String, keywords: S.Array(S.String) })
+export const Entry = S.Struct({
+  file: S.String,
+  title: S.String,
+  summary: S.String,
+  keywords: S.Array(S.String),
+  by: S.Literals(["model", "rules"]),
+  modelFailure: S.optional(S.String)
+})
 export const Unreadable = S.Struct({ file: S.String, reason: S.String })
 
 export interface Digest {
@@ -11,6 +18,9 @@ export interface Digest {
 }
 
 const noProse = "(No prose to summarize.)"
+
+const credit = (by: string, modelFailure: string | undefined): string =>
+  modelFailure === undefined ? by : `${by}, as the model failed. ${modelFailure}`
 
 /** A file's name may hold a line break. */
 const plain = (text: string): string => printable(text.replace(/\s+/g, " "))
@@ -22,10 +32,14 @@ const escape = (text: string): string =>
     .replace(/^(\d+)([.)])/, "$1\\$2")
 
 export const toMarkdown = ({ entries, unreadable }: Digest): string => {
-  const blocks = entries.flatMap(({ file, title, summary, keywords }) => [
+  const blocks = entries.flatMap(({ file, title, summary, keywords, by, modelFailure }) => [
     `## ${escape(title)}`,
     escape(summary || noProse),
-    `- File: ${escape(file)}\n- Keywords: ${escape(keywords.join(", ") || "none")}`
+    [
+      `- File: ${escape(file)}`,
+      `- Keywords: ${escape(keywords.join(", ") || "none")}`,
+      `- Summarized by: ${escape(credit(by, modelFailure))}`
+    ].join("\n")
   ])
   if (unreadable.length > 0) {
     blocks.push(
@@ -43,11 +57,12 @@ const wrap = (text: string): string => {
 }
 
 export const toTerminal = ({ entries, unreadable }: Digest): string => {
-  const blocks = entries.map(({ file, title, summary, keywords }) =>
+  const blocks = entries.map(({ file, title, summary, keywords, by, modelFailure }) =>
     [
       `${styleText("bold", plain(title))}  ${styleText("dim", plain(file))}`,
       wrap(plain(summary || noProse)),
-      styleText("cyan", `Keywords: ${plain(keywords.join(", ") || "none")}`)
+      styleText("cyan", `Keywords: ${plain(keywords.join(", ") || "none")}`),
+      styleText(modelFailure === undefined ? "dim" : "yellow", `Summarized by: ${plain(credit(by, modelFailure))}`)
     ].join("\n")
   )
   if (unreadable.length > 0) {

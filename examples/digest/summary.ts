@@ -2,6 +2,9 @@ import { Schema as S } from "effect"
 import type { Article } from "./article.ts"
 import { termsIn, weighTerms, wordsIn } from "./words.ts"
 
+export const maxWords = 50
+export const maxKeywords = 6
+
 /** An article's own sentences, in their own order. */
 export const Summary = S.Array(S.Struct({ text: S.String, score: S.Number }))
 export type Summary = typeof Summary.Type
@@ -50,7 +53,7 @@ export const textOf = (summary: Summary): string =>
 export const wordCount = (summary: Summary): number => wordsIn(textOf(summary)).length
 
 /** Drops the weakest sentence. The only one left is cut short instead. */
-export const tighten = (summary: Summary, maxWords: number): Summary => {
+export const tighten = (summary: Summary): Summary => {
   if (summary.length > 1) {
     const scores = summary.map(({ score }) => score)
     return summary.toSpliced(scores.lastIndexOf(Math.min(...scores)), 1)

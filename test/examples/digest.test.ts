@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterAll, beforeAll, describe, expect, it } from "vitest"
 import { makeProject, repository, startNode } from "../cli/project.ts"
+import { noModel } from "./model-env.ts"
 
 const bees = `---
 title: "Keeping bees"
@@ -35,7 +36,7 @@ const project = makeProject({
 afterAll(project.remove)
 
 const main = (...paths: Array<string>) =>
-  startNode([join(repository, "examples/digest/main.ts"), ...paths], project.folder).done
+  startNode([join(repository, "examples/digest/main.ts"), ...paths], project.folder, noModel).done
 
 describe("the digest flow", () => {
   let output: { entries: Array<{ file: string; summary: string; keywords: Array<string> }>; unreadable: unknown }
@@ -43,7 +44,10 @@ describe("the digest flow", () => {
 
   beforeAll(async () => {
     const input = JSON.stringify({ paths: ["notes", "notes/bees.md", "gone.md"], saveAs: "out/all.md" })
-    const { stdout } = await project.keyflow("run", join(repository, "examples/digest/flow.ts"), "--input", input)
+    const { stdout } = await project.start(
+      ["run", join(repository, "examples/digest/flow.ts"), "--input", input],
+      noModel
+    ).done
     output = JSON.parse(stdout)
   })
 
@@ -89,6 +93,8 @@ describe("the digest program", () => {
     const { status, stdout, stderr } = await main("notes")
     expect(stderr).toMatch(/✓ read .*7 done · 2 failed/)
     expect(stdout).toMatch(/Keeping bees[^]*Could not be read[^]*latin1\.txt/)
+    expect(stdout.match(/^Summarized by: .*/gm)).toEqual(Array(7).fill("Summarized by: rules"))
+    expect(stdout).toContain("KEYFLOW_MODEL")
     expect(stdout).not.toContain("\x1b")
     expect(readFileSync(join(project.folder, ".keyflow/digest.md"), "utf8")).toContain("## Keeping bees")
     expect(status).toBe(0)
