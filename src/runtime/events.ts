@@ -88,7 +88,14 @@ export type EventBody =
   | { readonly type: "usage"; readonly path: string; readonly attempt: number; readonly usage: Usage }
   /** A node's remark on what it did, such as why `decide` took `otherwise`. */
   | { readonly type: "note"; readonly path: string; readonly message: string }
-  | { readonly type: "chunk"; readonly path: string; readonly attempt: number; readonly chunk: unknown }
+  | {
+      readonly type: "chunk"
+      readonly path: string
+      readonly attempt: number
+      readonly chunk: unknown
+      /** The chunk is the next piece of a model's text. */
+      readonly model?: true
+    }
   | { readonly type: "warning"; readonly path: string; readonly message: string }
 
 /** Everything that a run tells its observers. */

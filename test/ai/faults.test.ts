@@ -138,6 +138,15 @@ describe("retries", () => {
     expect(server.requests).toHaveLength(calls)
   })
 
+  it("do not multiply repairs through a retried subflow", async () => {
+    const server = await serve(() => "No JSON here.")
+    const outer = flow("outer", { input: { article: S.String, hidden: S.String } })
+      .node(alone(titler()).with({ retry: atOnce }))
+      .output("title")
+    expect((await withoutPauses(outer, server)).error._tag).toBe("InvalidReply")
+    expect(server.requests).toHaveLength(2)
+  })
+
   it("give way to a second model as the fallback", async () => {
     const second = await serve([good])
     const fallback = { on: ["ModelRefused"], use: titler({ model: second.model }) }

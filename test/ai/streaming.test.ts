@@ -29,6 +29,7 @@ const pipeline = (work, item = S.String, options = {}) =>
 it("emits text as it comes, each chunk with its path and attempt", async () => {
   const script = [{ chunks: ["Ti"], breakOff: true }, { chunks: ["Ti", "des"] }]
   const { ofType } = await play(script, titler({ text: true, retry: atOnce }))
+  expect(ofType("chunk").map(({ model }) => model)).toEqual([true, true, true])
   expect(ofType("chunk").map(({ path, attempt, chunk }) => [path, attempt, chunk])).toEqual([
     ["title", 1, "Ti"],
     ["title", 2, "Ti"],

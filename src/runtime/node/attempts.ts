@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type * as Tracer from "effect/Tracer"
 import { Crashed } from "../errors.ts"
 import { type Failure, failureOf, report } from "../failure.ts"
-import { type Call, type Frame, type NodeResult, record } from "../frame.ts"
+import { type Call, type Frame, type NodeResult } from "../frame.ts"
 import { Journal, type StepRecord } from "../journal.ts"
 import { waitFor } from "../lane.ts"
 import { inSpan, publish } from "../spans.ts"
@@ -62,13 +62,16 @@ export const attempts = (call: Call, outer: Frame, span: Tracer.Span | undefined
       failures.push({ failure, time })
       return Effect.flatMap(pace(failures), (pause) => {
         const retries = pause !== undefined
-        record(frame, {
-          type: "failed",
-          path,
-          attempt,
-          failure,
-          ...(retries && { retryAt: Math.min(time + pause, Number.MAX_SAFE_INTEGER) })
-        })
+        frame.journal?.append(
+          {
+            type: "failed",
+            path,
+            attempt,
+            failure,
+            ...(retries && { retryAt: Math.min(time + pause, Number.MAX_SAFE_INTEGER) })
+          },
+          time
+        )
         if (run.watched) {
           publish(run, span, {
             type: "attempt.failed",

@@ -73,7 +73,7 @@ const withRepairs =
     const retried = failures.filter((failed) => !repaired.has(failed))
     return Effect.map(pace(retried), (pause) => {
       // Or each retry of a subflow around it would make all of these calls again.
-      if (pause === undefined && retried.length > 1 && Predicate.isObject(last.failure.error))
+      if (pause === undefined && failures.length > 1 && Predicate.isObject(last.failure.error))
         Reflect.set(last.failure.error, "permanent", true)
       return pause
     })

@@ -42,8 +42,10 @@ export class LazyStep implements ModelStep {
   }
 
   get emit(): (chunk: unknown) => void {
+    const { frame, path, step } = this.#call
+    const mark = step.work.kind === "function" && step.work.model !== undefined && ({ model: true } as const)
     return (chunk) => {
-      if (!this.#state.over) this.#call.frame.run.emit({ type: "chunk", path: this.path, attempt: this.attempt, chunk })
+      if (!this.#state.over) frame.run.emit({ type: "chunk", path, attempt: this.attempt, chunk, ...mark })
     }
   }
 

@@ -29,9 +29,7 @@ const stories = (events) =>
   Object.groupBy(
     events
       .filter(({ type }) => type !== "warning")
-      .map(({ time: _time, duration: _duration, seq: _seq, retryIn, ...event }) =>
-        Object.assign(event, { retried: retryIn !== undefined })
-      ),
+      .map(({ time: _time, duration: _duration, seq: _seq, ...event }) => event),
     (event) => event.path ?? ""
   )
 
