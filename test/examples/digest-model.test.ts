@@ -3,18 +3,17 @@ import { join } from "node:path"
 import { modelServer } from "keyflow/testing"
 import { describe, expect, it } from "vitest"
 import { makeProject, repository, startNode } from "../cli/project.ts"
-import { noModel } from "./model-env.ts"
 
 const notes = (count: number) =>
   Object.fromEntries(Array.from({ length: count }, (_, index) => [`notes/${index}.txt`, `Hive ${index} has bees.`]))
 
 const good = { json: { abstract: "About bees.", topics: ["bees"] } }
 
-const digest = async (files: Record<string, string>, env: object) => {
+const digest = async (files: Record<string, string>, env: Record<string, string>) => {
   const project = makeProject(files)
   try {
     const args = [join(repository, "examples/digest/main.ts"), "notes"]
-    const ended = await startNode(args, project.folder, { ...noModel, ...env }).done
+    const ended = await startNode(args, project.folder, env).done
     expect(ended.status, ended.stderr).toBe(0)
     const credits = Array.from(ended.stdout.matchAll(/^Summarized by: (.*)/gm), ([, by]) => by)
     return { ...ended, credits, saved: readFileSync(join(project.folder, ".keyflow/digest.md"), "utf8") }

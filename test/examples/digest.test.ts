@@ -2,7 +2,6 @@ import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterAll, beforeAll, describe, expect, it } from "vitest"
 import { makeProject, repository, startNode } from "../cli/project.ts"
-import { noModel } from "./model-env.ts"
 
 const bees = `---
 title: "Keeping bees"
@@ -36,7 +35,7 @@ const project = makeProject({
 afterAll(project.remove)
 
 const main = (...paths: Array<string>) =>
-  startNode([join(repository, "examples/digest/main.ts"), ...paths], project.folder, noModel).done
+  startNode([join(repository, "examples/digest/main.ts"), ...paths], project.folder).done
 
 describe("the digest flow", () => {
   let output: { entries: Array<{ file: string; summary: string; keywords: Array<string> }>; unreadable: unknown }

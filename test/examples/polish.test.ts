@@ -3,7 +3,6 @@ import { modelServer, runTest } from "keyflow/testing"
 import { afterAll, expect, it } from "vitest"
 import { polishing } from "../../examples/polish/flow.ts"
 import { makeProject, repository } from "../cli/project.ts"
-import { noModel } from "./model-env.ts"
 
 const module = join(repository, "examples/polish/flow.ts")
 const project = makeProject({})
@@ -11,7 +10,7 @@ afterAll(project.remove)
 
 it("polishes copy with a person's feedback, across processes, and pays for each draft once", async () => {
   await using server = await modelServer(["A very bright lamp.", "A bright lamp.", "A warm, bright lamp."])
-  const keyflow = (...args: Array<string>) => project.start(args, { ...noModel, ...server.env }).done
+  const keyflow = (...args: Array<string>) => project.start(args, server.env).done
   const answer = (round: number, value: object) =>
     keyflow("answer", module, "lamp", `polish[${round}]/review`, JSON.stringify(value))
   const showing = (draft: string) => ({ status: 3, stdout: "", stderr: expect.stringContaining(`draft: "${draft}"`) })

@@ -3,7 +3,6 @@ import { type ModelScript, modelServer } from "keyflow/testing"
 import { afterAll, describe, expect, it } from "vitest"
 import { readPassages } from "../../examples/retrieval/passages.ts"
 import { makeProject, repository } from "../cli/project.ts"
-import { noModel } from "./model-env.ts"
 
 const project = makeProject({
   "windows/a.md": "\uFEFF# Title\r\nOne\r\nline.\r\n\r\nTwo.\r\n",
@@ -12,9 +11,9 @@ const project = makeProject({
 afterAll(project.remove)
 
 const late = "What does a late tool cost?"
-const run = (question: string, env: object = {}) => {
+const run = (question: string, env: Record<string, string> = {}) => {
   const args = [join(repository, "examples/retrieval/flow.ts"), "--store", "memory"]
-  return project.start(["run", ...args, "--input", JSON.stringify({ question })], { ...noModel, ...env }).done
+  return project.start(["run", ...args, "--input", JSON.stringify({ question })], env).done
 }
 const ask = async (question: string, script: ModelScript) => {
   await using server = await modelServer(script)
