@@ -43,10 +43,7 @@ describe("the digest flow", () => {
 
   beforeAll(async () => {
     const input = JSON.stringify({ paths: ["notes", "notes/bees.md", "gone.md"], saveAs: "out/all.md" })
-    const { stdout } = await project.start(
-      ["run", join(repository, "examples/digest/flow.ts"), "--input", input],
-      noModel
-    ).done
+    const { stdout } = await project.keyflow("run", join(repository, "examples/digest/flow.ts"), "--input", input)
     output = JSON.parse(stdout)
   })
 
