@@ -31,11 +31,13 @@ export class BadModelRequest extends Data.TaggedError("BadModelRequest")<Answere
 /** The API key is missing, wrong, or not allowed to use this model. */
 export class BadApiKey extends Data.TaggedError("BadApiKey")<Answered> {
   readonly permanent: boolean = true
+  readonly outage: boolean = true
 }
 
 /** The account has no credit left. Unlike a rate limit, waiting does not help. */
 export class QuotaExhausted extends Data.TaggedError("QuotaExhausted")<Answered> {
   readonly permanent: boolean = true
+  readonly outage: boolean = true
 }
 
 /** Too many requests for now. */

@@ -87,6 +87,12 @@ export const report = (failure: Failure): Reported => ({
   summary: summaryOf(failure)
 })
 
+/** What an error says of itself, such as `retryAfter`, whether it was thrown or typed. */
+export const traitOf = (error: unknown, name: string): unknown => {
+  const own = error instanceof Errors.NodeFailed ? error.cause : error
+  return Predicate.hasProperty(own, name) ? own[name] : undefined
+}
+
 export const isPermanent = (error: unknown): boolean =>
   (Predicate.hasProperty(error, "permanent") && error.permanent === true) ||
   (error instanceof Errors.NodeFailed && isPermanent(error.cause))

@@ -3,11 +3,15 @@ import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
 import type { Breaker } from "../../graph/graph.ts"
 import { BreakerOpen } from "../errors.ts"
-import { Failure, failureOf, isPermanent, thrown } from "../failure.ts"
+import { Failure, failureOf, isPermanent, thrown, traitOf } from "../failure.ts"
 import { Named, sharedInstance } from "../shared.ts"
 import { failureIn } from "../spans.ts"
 
 type Guard = <A>(attempt: Effect.Effect<A, Failure>, path: string) => Effect.Effect<A, Failure>
+
+/** Such an error says nothing of the service's health. */
+const isAboutOneRequest = (error: unknown): boolean =>
+  traitOf(error, "repairable") === true || (isPermanent(error) && traitOf(error, "outage") !== true)
 
 const makeGuard = async ({ name, failures, resetAfter }: Breaker): Promise<Guard> => {
   // Loaded on first use: it would add a third to the time that importing keyflow takes.
@@ -20,10 +24,11 @@ const makeGuard = async ({ name, failures, resetAfter }: Breaker): Promise<Guard
     breaker
       .execute(attempt, {
         key: name,
-        // A permanent error is about one request, and says nothing of the service's health.
         classify: (exit) => {
           if (Exit.isSuccess(exit)) return CircuitBreaker.success
-          return isPermanent(failureIn(exit.cause, path)?.error) ? CircuitBreaker.ignored : CircuitBreaker.failure()
+          return isAboutOneRequest(failureIn(exit.cause, path)?.error)
+            ? CircuitBreaker.ignored
+            : CircuitBreaker.failure()
         }
       })
       .pipe(

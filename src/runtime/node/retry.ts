@@ -5,8 +5,8 @@ import * as Random from "effect/Random"
 import * as Schedule from "effect/Schedule"
 import type { Retry } from "../../graph/graph.ts"
 import type { ModelCall } from "../../graph/model-work.ts"
-import { BreakerOpen, NodeFailed } from "../errors.ts"
-import { type Failure, isPermanent, thrown } from "../failure.ts"
+import { BreakerOpen } from "../errors.ts"
+import { type Failure, isPermanent, thrown, traitOf } from "../failure.ts"
 
 export interface Failed {
   readonly failure: Failure
@@ -51,14 +51,9 @@ const counted =
     return retry.delay === undefined ? backOff(failures.length) : Effect.succeed(retry.delay)
   }
 
-const property = (error: unknown, name: string): unknown => {
-  const own = error instanceof NodeFailed ? error.cause : error
-  return Predicate.hasProperty(own, name) ? own[name] : undefined
-}
-
 /** A server may say how long to stay away. */
 const atLeastRetryAfter = (pause: number | undefined, error: unknown): number | undefined => {
-  const asked = property(error, "retryAfter")
+  const asked = traitOf(error, "retryAfter")
   return pause !== undefined && typeof asked === "number" && asked > pause && asked < Infinity ? asked : pause
 }
 
@@ -66,7 +61,7 @@ const withRepairs =
   (pace: Pacer, { repairs }: ModelCall): Pacer =>
   (failures) => {
     const repaired = new Set(
-      failures.filter(({ failure }) => property(failure.error, "repairable") === true).slice(0, repairs)
+      failures.filter(({ failure }) => traitOf(failure.error, "repairable") === true).slice(0, repairs)
     )
     const last = failures.at(-1)
     if (last === undefined || repaired.has(last)) return Effect.succeed(0)
