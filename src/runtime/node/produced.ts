@@ -34,7 +34,7 @@ const forEachOf = (iterable: AsyncIterable<unknown>, use: Use): Effect.Effect<vo
       (next) => (next.done === true ? Effect.void : Effect.andThen(use(next.value), pull))
     )
     // Not waited for: a generator that is stuck in an `await` would never return.
-    return Effect.onError(pull, () => Effect.sync(() => Promise.resolve(iterator.return?.()).catch(() => {})))
+    return Effect.onError(pull, () => Effect.sync(() => void Promise.resolve(iterator.return?.()).catch(() => {})))
   })
 
 const isProducing = (value: unknown): boolean =>
