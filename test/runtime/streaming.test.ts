@@ -77,19 +77,14 @@ describe("a streaming map", () => {
         yield item
       }
     }
-    expect(await runPromise(pipeline(producer(items), log, { concurrency: 1, work: turn }), {})).toEqual({
-      all: ["A", "B", "C", "D"]
-    })
-    expect(log).toEqual([
-      "make a",
-      "each[0]/shout a",
-      "make b",
-      "each[1]/shout b",
-      "make c",
-      "each[2]/shout c",
-      "make d",
-      "each[3]/shout d"
-    ])
+    const ahead = []
+    const work = async () => {
+      for (let turns = 0; turns < 10; turns++) await turn()
+      ahead.push(log.findLast((line) => line.startsWith("make")))
+    }
+    const { all } = await runPromise(pipeline(producer(items), log, { concurrency: 1, work }), {})
+    expect(all).toEqual(["A", "B", "C", "D"])
+    expect(ahead).toEqual(["make b", "make c", "make d", "make d"])
   })
 
   it("does not count the holding back toward the producer's timeout, or hold back one whose limit it needs", async () => {
