@@ -68,6 +68,7 @@ const parsers: { readonly [Name in keyof Policy]-?: (given: Given) => NonNullabl
   onFailure: (given) => given.oneOf("fail", "skip", "escalate"),
   onCrash: (given) => given.oneOf("retry", "escalate"),
   confirm: (given) => given.boolean(),
+  sends: (given) => given.boolean(),
   errorInto: (given) => given.string("the name of a key"),
   compensate: sideStep,
   cache: (given) => ({ ttl: given.options(["ttl"], "{ ttl }").ttl.millis({ infinity: true }) }),

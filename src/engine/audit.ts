@@ -158,7 +158,7 @@ export const audit = (flow: FlowGraph, stored: StoredRun): Effect.Effect<Audit> 
     })
   })
 
-export const flowChanged = (runId: string, flow: FlowGraph, differences: ReadonlyArray<string>): FlowChanged =>
+const flowChanged = (runId: string, flow: FlowGraph, differences: ReadonlyArray<string>): FlowChanged =>
   new FlowChanged({
     runId,
     differences,

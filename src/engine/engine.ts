@@ -7,6 +7,7 @@ import type * as Scope from "effect/Scope"
 import * as Tracer from "effect/Tracer"
 import type { Durable, Runnable } from "../builder/runnable.ts"
 import { BrokenContract } from "../graph/broken-contract.ts"
+import type { FlowGraph } from "../graph/graph.ts"
 import { NodeCache } from "../runtime/node/cache-store.ts"
 import { defaultMaxValueBytes, type RunOptions } from "../runtime/run-state.ts"
 import { type Core, whileOpen } from "./core.ts"
@@ -38,6 +39,8 @@ export interface EngineOptions<Flow extends AnyFlow = AnyFlow> extends Pick<
   readonly maxRuns?: number | undefined
   /** With `false` the engine takes up only the runs that it is asked about, and not crashed or due ones. */
   readonly recover?: boolean | undefined
+  /** Makes flows from the definitions that runs keep. Only needed for a definition whose flow the engine does not hold. */
+  readonly definitions?: ((text: string) => FlowGraph) | undefined
 }
 
 const refuse = (sentence: string): Effect.Effect<never, BrokenContract> =>
@@ -76,13 +79,14 @@ const make = Effect.fnUntraced(function* ({
   flows,
   maxRuns = 1000,
   recover = true,
+  definitions,
   ...runOptions
 }: EngineOptions): Effect.fn.Return<Operations<"effect">, StoreError | BrokenContract, Store | Scope.Scope> {
   if (!(maxRuns >= 1)) return yield* refuse('"maxRuns" must be at least 1.')
   const store = yield* Store
   const clock = yield* Clock.Clock
   const now = (): number => clock.currentTimeMillisUnsafe()
-  const registry = new Registry()
+  const registry = new Registry(definitions)
   for (const { graph } of flows) {
     if (graph === undefined) return yield* refuse("An engine holds only flows. End each builder with .output().")
     const held = registry.find({ flow: graph.id, version: graph.version })

@@ -2,9 +2,12 @@ import * as Effect from "effect/Effect"
 import { BrokenContract } from "../graph/broken-contract.ts"
 import type { FlowGraph } from "../graph/graph.ts"
 import { placesIn } from "../graph/traverse.ts"
+import { describeError } from "../runtime/failure.ts"
 import { codecOf } from "../runtime/values/codec.ts"
-import { UnknownFlow } from "./errors.ts"
-import type { FlowVersion } from "./store.ts"
+import { FlowChanged, UnknownFlow } from "./errors.ts"
+import type { FlowVersion, RunRow } from "./store.ts"
+import type { StoredRun } from "./stored-run.ts"
+import { summaryOf } from "./summary.ts"
 
 const secretsIn = (flow: FlowGraph): BrokenContract["problems"] => {
   const written = Array.from(placesIn(flow.steps)).flatMap(({ step, pattern }) =>
@@ -29,12 +32,69 @@ const secretsIn = (flow: FlowGraph): BrokenContract["problems"] => {
 
 export const holdsSecret = (flow: FlowGraph): boolean => secretsIn(flow).length > 0
 
+type Build = (text: string) => FlowGraph
+
+const earlierVersions = 50
+const mostRebuilt = 200
+
 /** The flows that an engine holds, by id and version. */
 export class Registry {
   readonly #flows = new Map<string, Map<number, FlowGraph>>()
 
+  /** Flows made from the definitions that stored runs keep, by text. */
+  readonly #rebuilt = new Map<string, FlowGraph>()
+  readonly #build: Build | undefined
+
+  constructor(build: Build | undefined) {
+    this.#build = build
+  }
+
+  /** The flows whose runs this engine can take up. A definition's runs of earlier versions bring their own text. */
   get versions(): ReadonlyArray<FlowVersion> {
-    return [...this.#flows].flatMap(([flow, versions]) => [...versions.keys()].map((version) => ({ flow, version })))
+    return [...this.#flows].flatMap(([flow, held]) => {
+      const newestDefined = Math.max(0, ...held.values().map(({ definition, version }) => (definition ? version : 0)))
+      const earlier = Array.from(
+        { length: Math.min(newestDefined, earlierVersions) },
+        (_, back) => newestDefined - back
+      )
+      return Array.from(new Set([...held.keys(), ...earlier]), (version) => ({ flow, version }))
+    })
+  }
+
+  holds(row: RunRow): boolean {
+    return this.find(row) !== undefined || (summaryOf(row).defined === true && this.#builderFor(row) !== undefined)
+  }
+
+  /** The flow that a stored run goes on with: that of its own definition, if it has one. */
+  flowOf(
+    row: RunRow,
+    { created: { definition: text } }: StoredRun
+  ): Effect.Effect<FlowGraph, UnknownFlow | FlowChanged> {
+    const build = this.#builderFor(row)
+    if (text === undefined || build === undefined || this.find(row)?.definition?.text === text) return this.require(row)
+    return Effect.try({
+      try: () => {
+        if (this.#rebuilt.size >= mostRebuilt) this.#rebuilt.clear()
+        const flow = this.#rebuilt.get(text) ?? build(text)
+        this.#rebuilt.set(text, flow)
+        return flow
+      },
+      catch: (error) => {
+        const differences = describeError(error).message.split("\n")
+        const message = `The definition that the run "${row.id}" began with no longer fits the nodes that it uses. ${differences.join(" ")}`
+        return new FlowChanged({ runId: row.id, differences, message })
+      }
+    })
+  }
+
+  #builderFor({ flow }: FlowVersion): Build | undefined {
+    return (
+      this.#build ??
+      this.#flows
+        .get(flow)
+        ?.values()
+        .find(({ definition }) => definition)?.definition?.build
+    )
   }
 
   /** Holds a flow, in place of any other with its id and version. */
@@ -42,6 +102,7 @@ export class Registry {
     const problems = secretsIn(flow)
     if (problems.length > 0) return Effect.fail(new BrokenContract(problems))
     return Effect.sync(() => {
+      this.#rebuilt.clear()
       this.#flows.set(flow.id, (this.#flows.get(flow.id) ?? new Map<number, FlowGraph>()).set(flow.version, flow))
     })
   }

@@ -70,7 +70,12 @@ export class Stretch implements Host {
   constructor(options: StretchOptions, fiber: Fiber.Fiber<unknown, unknown>) {
     const { store, lease, flow, stored, inbox, summary } = options
     this.#options = options
-    this.#summary = { traceId: summary.traceId, forkedFrom: summary.forkedFrom, budget: summary.budget }
+    this.#summary = {
+      traceId: summary.traceId,
+      forkedFrom: summary.forkedFrom,
+      budget: summary.budget,
+      defined: summary.defined
+    }
     this.meter = Meter.of(stored.entries)
     this.meter.onChange = () => this.#summarize({})
     this.salt = stored.created.salt

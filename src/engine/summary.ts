@@ -16,6 +16,8 @@ export interface Summary {
   readonly usage?: Usage | undefined
   /** Whoever starts or resumes the run puts it here, and the next stretch journals it. */
   readonly budget?: Budget | undefined
+  /** The run keeps a definition of its own. */
+  readonly defined?: true | undefined
   readonly traceId?: string | undefined
   readonly forkedFrom?: string | undefined
 }

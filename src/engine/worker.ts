@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import type { FlowGraph } from "../graph/graph.ts"
 import type { RunOptions } from "../runtime/run-state.ts"
-import { audit, flowChanged } from "./audit.ts"
+import { requireFit } from "./audit.ts"
 import { refuse } from "./refusal.ts"
 import type { Registry } from "./registry.ts"
 import type { Claim, Lease, StoreError, StoreService } from "./store.ts"
@@ -164,15 +164,11 @@ export class Worker {
     const { store, registry } = this.#options
     const { lease, run, inbox } = claim
     const stored = StoredRun.of(claim.journal)
-    const flow = registry.find(run)
-    const letGo = (why: Parameters<typeof refuse>[3]): Effect.Effect<void> =>
-      this.#persist(run.id, refuse(store, claim, stored, why))
-    if (flow === undefined) return letGo(registry.unknown(run))
-    return Effect.flatMap(audit(flow, stored), ({ differences }) =>
-      differences.length > 0
-        ? letGo(flowChanged(run.id, flow, differences))
-        : this.#carry({ flow, lease, stored, summary: summaryOf(run), inbox })
-    )
+    const fitting = Effect.tap(registry.flowOf(run, stored), (flow) => requireFit(run.id, flow, stored))
+    return Effect.matchEffect(fitting, {
+      onSuccess: (flow) => this.#carry({ flow, lease, stored, summary: summaryOf(run), inbox }),
+      onFailure: (why) => this.#persist(run.id, refuse(store, claim, stored, why))
+    })
   }
 
   #carry(run: Pick<StretchOptions, "flow" | "lease" | "stored" | "summary" | "inbox">): Effect.Effect<void> {

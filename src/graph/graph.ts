@@ -14,6 +14,8 @@ export interface FlowGraph {
   readonly steps: Block
   /** Each schema is the one that the checker found for that key. */
   readonly output: ReadonlyArray<Field>
+  /** For a flow made from a definition: its text, which a run keeps, and how to make a flow from such a text. */
+  readonly definition?: { readonly text: string; readonly build: (text: string) => FlowGraph } | undefined
 }
 
 /** A named value. `schema` describes it when present, so it never has `optional` around it. */
@@ -124,6 +126,7 @@ export interface Policy {
   readonly onFailure?: "fail" | "skip" | "escalate"
   readonly onCrash?: "retry" | "escalate"
   readonly confirm?: boolean
+  readonly sends?: boolean
   readonly errorInto?: string
   readonly compensate?: Compensation
   readonly cache?: { readonly ttl: number }

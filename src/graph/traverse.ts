@@ -64,3 +64,13 @@ export const canPause = ({ steps }: FlowGraph): boolean =>
     ({ work: { kind }, policy: { confirm, onFailure, onCrash } }) =>
       kind === "approval" || kind === "signal" || confirm === true || onFailure === "escalate" || onCrash === "escalate"
   )
+
+/** Whether a model's call to a node must be confirmed: it says so, or it sends and nothing inside it would ask. */
+export const needsConfirmation = ({ policy, work }: NodeStep): boolean => {
+  const fallback = policy.fallback?.use
+  const inside = [...(work.kind === "flow" ? work.flow.steps : []), ...(typeof fallback === "object" ? [fallback] : [])]
+  return (
+    policy.confirm ??
+    (policy.sends === true || nodesIn(inside).some((node) => node.policy.sends && node.policy.confirm === undefined))
+  )
+}

@@ -81,6 +81,8 @@ export type RunEntry = { readonly path: "" } &
     | {
         readonly type: "created"
         readonly input: Texts
+        /** The text of the definition that the run's flow was made from, if it was. */
+        readonly definition?: string
         readonly salt: string
         readonly nonce: string
         readonly trace?: TraceLink

@@ -5,6 +5,7 @@ import { BrokenContract } from "../../graph/broken-contract.ts"
 import { fits } from "../../graph/check/fits.ts"
 import { checkFlow } from "../../graph/check/flow.ts"
 import type { Field, NodeStep } from "../../graph/graph.ts"
+import { needsConfirmation } from "../../graph/traverse.ts"
 import { codecOf } from "../../runtime/values/codec.ts"
 import type { ModelTool } from "../call.ts"
 import { jsonSchemaOf } from "../json-schema.ts"
@@ -20,9 +21,6 @@ export interface Tool {
   /** The keys that it gets from the agent's own reads. */
   readonly given: ReadonlyArray<string>
 }
-
-/** Whether a person must say yes to each call. */
-const needsConfirmation = ({ policy }: NodeStep): boolean => policy.confirm === true
 
 /** A skipped failure is journaled, so the model is told the same on every replay. */
 const asTool = (step: NodeStep): NodeStep => ({

@@ -30,6 +30,8 @@ export interface NodeOptions<Input, Writes> {
   readonly onCrash?: "retry" | "escalate"
   /** Pauses before the node runs, shows its reads, and waits for `{ approved: boolean }`. */
   readonly confirm?: boolean
+  /** It sends or writes something outside. A model's call to it asks a person first, unless `confirm` is `false`. */
+  readonly sends?: boolean
   /** A new key for the error of a skipped failure. */
   readonly errorInto?: Name
   /** Undoes the node when the run fails or is cancelled. `writes` is undefined where the outcome is unknown. */

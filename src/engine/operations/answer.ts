@@ -94,9 +94,10 @@ export const answer = Effect.fnUntraced(function* (
   { by, json }: AnswerOptions = {}
 ): Effect.fn.Return<void, AnswerError> {
   const { store, registry, worker } = core
-  const flow = yield* registry.require(yield* requireRow(store, runId))
+  const stored = yield* loadRun(store, runId)
+  const flow = yield* registry.flowOf(yield* requireRow(store, runId), stored)
   const path = typeof target === "string" ? target : yield* pathOf(runId, flow, target)
-  const { questions } = yield* requireFit(runId, flow, yield* loadRun(store, runId))
+  const { questions } = yield* requireFit(runId, flow, stored)
   const notOpen = (why: string): Effect.Effect<never, NoSuchWait | StoreError> =>
     Effect.flatMap(store.waits(runId), (waits) => {
       const others = waits.map((wait) => wait.path).filter((other) => other !== path)

@@ -2,7 +2,7 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import { InvalidInput } from "../../runtime/errors.ts"
 import { checkBudget } from "../../runtime/meter.ts"
-import { audit, requireFit } from "../audit.ts"
+import { requireFit } from "../audit.ts"
 import type { Core } from "../core.ts"
 import type { EngineClosed, FlowChanged, NoSuchRun, UnknownFlow } from "../errors.ts"
 import type { RunRow, RunStatus, StoreError } from "../store.ts"
@@ -33,7 +33,8 @@ export const resume = Effect.fnUntraced(function* (
       budget: { tokens: budget.tokens ?? before.budget?.tokens, cost: budget.cost ?? before.budget?.cost }
     })
   if (row.status === "completed" || row.status === "cancelled") return
-  yield* requireFit(id, yield* registry.require(row), yield* loadRun(store, id))
+  const stored = yield* loadRun(store, id)
+  yield* requireFit(id, yield* registry.flowOf(row, stored), stored)
   yield* row.status === "running" ? store.reap(now()) : store.reopen(id, now(), summary)
   worker.poke(id)
 })
@@ -59,7 +60,7 @@ export const cancel = Effect.fnUntraced(function* (
   if (hasEnded(row)) return
   if (!worker.active.has(id)) {
     const stored = yield* loadRun(store, id)
-    if (stored.owesUndoing) yield* requireFit(id, yield* registry.require(row), stored)
+    if (stored.owesUndoing) yield* requireFit(id, yield* registry.flowOf(row, stored), stored)
   }
   yield* store.cancel(id, now())
   yield* store.reap(now())
@@ -107,15 +108,18 @@ export const check = Effect.fnUntraced(function* ({
   store,
   registry
 }: Core): Effect.fn.Return<ReadonlyArray<StuckRun>, StoreError> {
-  const problemsOf = (row: RunRow): Effect.Effect<ReadonlyArray<string>, StoreError> => {
-    const flow = registry.find(row)
-    if (flow === undefined) return Effect.succeed([registry.unknown(row).message])
-    return loadRun(store, row.id).pipe(
-      Effect.flatMap((stored) => audit(flow, stored)),
-      Effect.map(({ differences }) => differences),
-      Effect.catchTag("NoSuchRun", () => Effect.succeed([]))
+  const problemsOf = (row: RunRow): Effect.Effect<ReadonlyArray<string>, StoreError> =>
+    loadRun(store, row.id).pipe(
+      Effect.flatMap((stored) =>
+        Effect.flatMap(registry.flowOf(row, stored), (flow) => requireFit(row.id, flow, stored))
+      ),
+      Effect.as([]),
+      Effect.catchTags({
+        FlowChanged: ({ differences }) => Effect.succeed(differences),
+        UnknownFlow: ({ message }) => Effect.succeed([message]),
+        NoSuchRun: () => Effect.succeed([])
+      })
     )
-  }
   const stuck: Array<StuckRun> = []
   for (const flow of new Set(registry.versions.map((held) => held.flow))) {
     let page: ReadonlyArray<RunRow> = []

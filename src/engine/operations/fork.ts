@@ -109,8 +109,10 @@ export const fork = Effect.fnUntraced(function* (
 ): Effect.fn.Return<string, ForkError> {
   yield* checkBudget(budget)
   const row = yield* requireRow(core.store, runId)
-  const flow = yield* core.registry.require({ flow: row.flow, version: version ?? row.version })
   const source = yield* loadRun(core.store, runId)
+  const flow = yield* version === undefined
+    ? core.registry.flowOf(row, source)
+    : core.registry.require({ flow: row.flow, version })
   const reached = source.entries.some(({ path }) => path === from || path === `${from}:confirm`)
   if (!reached || from === "" || /\]$|:/.test(from)) {
     return yield* new NoSuchStep({
@@ -119,14 +121,20 @@ export const fork = Effect.fnUntraced(function* (
       message: `The run "${runId}" has not come to a step ${JSON.stringify(from)} that it can be forked from.`
     })
   }
-  const { trace: _, ...created } = source.created
+  const { trace: _, definition: __, ...rest } = source.created
+  const created = { ...rest, ...(flow.definition && { definition: flow.definition.text }) }
   const kept = [created, ...inherited(source, from)]
   const mark = { type: "forked", path: "", time: core.now(), from: runId, at: from, nonce: randomUUID() } as const
   const entries = [...kept, mark].map((entry, index) => ({ ...entry, seq: index + 1 }))
   yield* requireFit(runId, flow, new StoredRun(entries))
   return yield* createRun(
     core,
-    { id, flow, entries, summary: { forkedFrom: runId, budget: budget ?? summaryOf(row).budget } },
+    {
+      id,
+      flow,
+      entries,
+      summary: { forkedFrom: runId, budget: budget ?? summaryOf(row).budget, defined: flow.definition && true }
+    },
     (existing) => existing.entries.some((entry) => entry.type === "forked" && entry.from === runId && entry.at === from)
   )
 })

@@ -22,11 +22,15 @@ const outputOf = Effect.fnUntraced(function* (
   row: RunRow,
   json: boolean
 ): Effect.fn.Return<Values | null, NoSuchRun | StoreError> {
-  const { output, ambiguous } = summaryOf(row)
+  const { output, ambiguous, defined } = summaryOf(row)
   if (output === undefined) return null
-  const flow = json ? undefined : registry.find(row)
-  const cells =
-    flow && (ambiguous ? (yield* audit(flow, yield* loadRun(store, row.id))).output : fromTexts(flow.output, output))
+  const stored = !json && (ambiguous ?? defined) ? yield* loadRun(store, row.id) : undefined
+  const flow = json
+    ? undefined
+    : stored
+      ? yield* Effect.orElseSucceed(registry.flowOf(row, stored), () => undefined)
+      : registry.find(row)
+  const cells = flow && (ambiguous && stored ? (yield* audit(flow, stored)).output : fromTexts(flow.output, output))
   const decoded =
     cells?.size === Object.keys(output).length ? Result.getOrUndefined(Result.try(() => readAll(cells))) : undefined
   return decoded ?? Object.fromEntries(Object.entries(output).map(([name, text]) => [name, JSON.parse(text)]))
@@ -52,7 +56,7 @@ export const attend = (core: Core, id: string): Effect.Effect<RunRow, NoSuchRun 
     const trouble = worker.troubled.get(id)
     if (trouble !== undefined) return Effect.fail(trouble)
     return Effect.tap(requireRow(store, id), (row) =>
-      Effect.sync(() => (row.wakeAt ?? Infinity) <= core.now() && registry.find(row) !== undefined && worker.take(id))
+      Effect.sync(() => (row.wakeAt ?? Infinity) <= core.now() && registry.holds(row) && worker.take(id))
     )
   })
 

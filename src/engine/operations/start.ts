@@ -81,9 +81,12 @@ export const start = Effect.fnUntraced(function* (
     time: core.now(),
     input,
     ...secrets,
+    ...(flow.definition && { definition: flow.definition.text }),
     ...(span && { trace: linkTo(span) })
   }
-  return yield* createRun(core, { id, flow, entries: [created], summary: { budget } }, (existing) =>
-    sameTexts(existing.created.input, input)
+  return yield* createRun(
+    core,
+    { id, flow, entries: [created], summary: { budget, defined: flow.definition && true } },
+    (existing) => sameTexts(existing.created.input, input)
   )
 })
