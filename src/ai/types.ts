@@ -33,7 +33,7 @@ type OnlyText<Writes extends Schemas, Name = keyof Writes> = Name extends keyof 
     : never
   : never
 
-type FormatProblem<Who extends string, Writes extends Schemas, Options> = [keyof Writes] extends [never]
+export type FormatProblem<Who extends string, Writes extends Schemas, Options> = [keyof Writes] extends [never]
   ? ReturnType<typeof Say.needsWrites<Who>>
   : [true, OnlyText<Writes>] extends [Given<Options, "text">, never]
     ? ReturnType<typeof Say.needsOneText<Who>>

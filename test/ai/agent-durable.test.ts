@@ -45,6 +45,27 @@ describe("an agent on an engine", () => {
     expect(resultsIn(requests[3]).at(-1).error.tag).toBe("Rejected")
   })
 
+  it.each([
+    ["by itself", (tool) => tool],
+    [
+      "inside a flow",
+      (tool) =>
+        flow("pay", { input: { n: S.Int } })
+          .node(tool)
+          .output("twice")
+    ]
+  ])("asks before a tool that sends %s, unless the tool says not to", async (_, offer) => {
+    const { services } = await serve(byTurn([calls(["pay", { n: 5 }]), says("done")]))
+    const [asking, unasked] = [doubler({ sends: true }, "pay"), doubler({ sends: true, confirm: false }, "pay")]
+    const [careful, bold] = [desk([offer(asking.tool)]), desk([offer(unasked.tool)])]
+    const engine = await engines().open(careful, { services })
+    const { id, waits } = await toRest(engine, careful, question)
+    expect([waits, asking.ran]).toMatchObject([[{ path: "help/call[0]/pay:confirm", reads: { n: 5 } }], []])
+    expect([(await answered(engine, id, waits[0].path, yes)).status, asking.ran]).toEqual(["completed", [5]])
+    const { status } = await toRest(await engines().open(bold, { services }), bold, question)
+    expect([status, unasked.ran]).toEqual(["completed", [5]])
+  })
+
   it("keeps its prompt and its verdicts when the code changes under a conversation", async () => {
     const { run, requests, deploy, tools } = await paused()
     const later = doubler({ reads: {} }, "later")

@@ -22,6 +22,16 @@ const accepted = {
   "its tools' services and none of their errors": has(`tools: [find], given: ["user"]`, "never, Model | Db"),
   "Durable for an approval": has("tools: [ask]", "never, Model | Durable"),
   "Durable for a confirmed tool": has("tools: [find.with({ confirm: true })]", "never, Model | Db | Durable"),
+  "Durable for a tool that sends": has("tools: [find.with({ sends: true })]", "never, Model | Db | Durable"),
+  "Durable for a node that is defined as sending": has(
+    `tools: [node("n", { sends: true, run: () => {} })]`,
+    "never, Model | Durable"
+  ),
+  "no Durable for one that sends unasked": has(
+    "tools: [find.with({ sends: true }).with({ confirm: false })]",
+    "never, Model | Db"
+  ),
+  "no Durable for one that does not send": has("tools: [find.with({ sends: false })]", "never, Model | Db"),
   "the errors of a tool that escalates": has(
     `tools: [find.with({ onFailure: "escalate" })]`,
     "Oops, Model | Db | Durable"
@@ -41,6 +51,8 @@ const refused = {
   "none of them reads that key": `tools: [find], given: ["n"]`,
   'gives "n" to the tool "find"': `tools: [find.with({ reads: { user: "n" } })], given: ["n"]`,
   'gives "tag" to the tool "find"': `tools: [find.with({ reads: { user: "tag" } })], given: ["tag"]`,
+  "writes nothing": "tools: [find], writes: {}",
+  "exactly one key, a string": "tools: [find], writes: { n: S.Number }, text: true",
   repairs: "tools: [find], repairs: 2"
 }
 

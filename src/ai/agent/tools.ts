@@ -36,7 +36,7 @@ const fieldsOf = ({ reads }: NodeStep): ReadonlyArray<Field> =>
   reads.flatMap(({ key, schema, optional }) => (schema === undefined ? [] : [{ name: key, schema, optional }]))
 
 /** A tool is in no flow, so it is checked as the only step of one, whose input none of its writes can collide with. */
-const checkAlone = (step: NodeStep, site: Site): void => {
+export const checkAlone = (step: NodeStep, site: Site): void => {
   const alone = { ...step, reads: step.reads.map((read, index) => ({ ...read, key: `argument ${index}` })) }
   const { problems } = checkFlow({ id: "tool", input: fieldsOf(alone), steps: [alone], output: [] })
   if (problems.length > 0)
@@ -52,12 +52,13 @@ const checkReads = (step: NodeStep, given: ReadonlyArray<Field>, site: Site): vo
   }
 }
 
-const parseSteps = (tools: Given): ReadonlyArray<NodeStep> => {
+/** The `tools` option: nodes or flows with distinct ids. */
+export const parseToolSteps = (tools: Given): ReadonlyArray<NodeStep> => {
   const steps = Array.isArray(tools.value) ? Array.from(tools.value, stepOf) : [undefined]
   if (!steps.every((step) => step !== undefined)) throw tools.expected("a list of nodes or flows")
   const twin = steps.find(({ id }, index) => steps.findIndex((other) => other.id === id) < index)
   if (twin !== undefined) throw broken(tools.site, twinTools(tools.site.who, twin.id))
-  return steps.map(asTool)
+  return steps
 }
 
 const parseGiven = (given: Given, reads: ReadonlyArray<Field>, steps: ReadonlyArray<NodeStep>): ReadonlyArray<Field> =>
@@ -76,7 +77,7 @@ export const parseTools = (
   reads: ReadonlyArray<Field>
 ): ReadonlyArray<Tool> => {
   const { site } = options.tools
-  const steps = parseSteps(options.tools)
+  const steps = parseToolSteps(options.tools).map(asTool)
   const givenFields = parseGiven(options.given, reads, steps)
   const nameOf = namer(steps.map(({ id }) => id))
   return steps.map((step) => {

@@ -1,13 +1,15 @@
 // An agent needs the services of its tools, `Durable` among them if one can pause. It has none of their errors, since
 // those go back to the model; only a tool that escalates can fail it, when a person gives up.
+import type { Durable } from "../../builder/runnable.ts"
 import type { Names, OptionalNames, RequiredNames, Schemas, Use, UsesOf, Values } from "../../builder/types/fields.ts"
-import type { Capture } from "../../builder/types/inference.ts"
+import type { Capture, Given } from "../../builder/types/inference.ts"
 import type { NodeOf, NodeTypes, SomeNode } from "../../builder/types/node.ts"
 import type { Checked, IdProblem, Who } from "../../builder/types/problem.ts"
 import type { Accepted } from "../../builder/types/reads.ts"
 import type { ConductOf, OptionProblem, ReadsOf, SettingsOf } from "../../builder/types/settings.ts"
 import type { ModelError } from "../errors.ts"
 import type { ModelNodeOptions, ModelServices } from "../options.ts"
+import type { FormatProblem } from "../types.ts"
 import type * as Say from "./sentences.ts"
 import type { TurnLimit } from "./turn-limit.ts"
 
@@ -26,7 +28,17 @@ export interface AgentOptions<Input, Writes> extends Omit<ModelNodeOptions<Input
   readonly normalize?: (reply: unknown, input: Input) => unknown
 }
 
-type ServicesOf<Tool> = Tool extends SomeNode ? ConductOf<Tool["~node"]>["services"] : never
+/** A `confirm` that is given has the last word, and brings its own `Durable`. */
+type Confirmation<Settings> = "confirm" extends keyof Settings
+  ? never
+  : true extends Given<Settings, "sends">
+    ? Durable
+    : never
+
+/** What a node needs when a model calls it. */
+export type ToolServices<Tool> = Tool extends SomeNode
+  ? ConductOf<Tool["~node"]>["services"] | Confirmation<Tool["~node"]["settings"]>
+  : never
 
 type EscalatedErrorOf<Tool> = Tool extends SomeNode
   ? Tool["~node"]["settings"] extends { readonly onFailure: "escalate" }
@@ -38,11 +50,11 @@ interface AgentTypes<Reads extends Schemas, Writes extends Schemas, Tool, Option
   readonly reads: Values<Reads>
   readonly writes: Values<Writes>
   readonly error: ModelError | TurnLimit | EscalatedErrorOf<Tool>
-  readonly services: ModelServices<Options> | ServicesOf<Tool>
+  readonly services: ModelServices<Options> | ToolServices<Tool>
   readonly settings: SettingsOf<Options>
 }
 
-type TwinProblem<Who extends string, Tools, Seen = never> = Tools extends readonly [
+export type TwinProblem<Who extends string, Tools, Seen = never> = Tools extends readonly [
   infer First extends SomeNode,
   ...infer Rest
 ]
@@ -92,6 +104,7 @@ export interface MakeAgent {
     id: Checked<
       Id,
       | IdProblem<Id>
+      | FormatProblem<Who<"Node", Id>, Writes, Options>
       | TwinProblem<Who<"Node", Id>, Tools>
       | GivenProblem<Who<"Node", Id>, Values<Reads>, Tools[number], Key>
       | OptionProblem<Who<"Node", Id>, AgentTypes<Reads, Writes, Tools[number], Options>, Options>

@@ -38,6 +38,7 @@ interface Kept<Options> {
   readonly onFailure: Given<Options, "onFailure">
   readonly onCrash: Needs<Escalates<Given<Options, "onCrash">>>
   readonly confirm: Needs<true extends Given<Options, "confirm"> ? Durable : never>
+  readonly sends: Given<Options, "sends">
   readonly errorInto: Given<Options, "errorInto">
   readonly fallback: Handler<Given<Options, "fallback">>
   readonly compensate: Needs<SideServices<Given<Options, "compensate">>>
