@@ -1,0 +1,111 @@
+// What the two SQL nodes share: their settings, their keys, and the form of a row.
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import type { Schemas, Values } from "../../builder/types/fields.ts"
+import { QueryFailed, TooLarge, type ToolError } from "../errors.ts"
+import { limitOf, megabytes, type Tool, tool, type ToolSettings } from "../tool.ts"
+
+/** An integer too large for a number comes as its digits, and a blob as `{ base64 }`. */
+export type SqlValue = string | number | boolean | null | { readonly base64: string }
+
+type Row = Readonly<Record<string, unknown>>
+
+export interface QuerySettings<Query, Reads, Columns> extends ToolSettings {
+  /** Fixed SQL, whose `:name` parameters are the `reads`. Without it, `query` and `parameters` are reads. */
+  readonly query?: Query
+  readonly reads?: Reads
+  /** A schema for each column, which types the rows and checks them. */
+  readonly columns?: Columns
+  /** Allows INSERT, UPDATE and DELETE, and marks the node as one that sends. */
+  readonly write?: boolean
+  /** 1,000 by default. More is an error. */
+  readonly maxRows?: number
+  /** For all rows together: 10 MiB by default. */
+  readonly maxBytes?: number
+  /** When the query is stopped: after 30 seconds by default. */
+  readonly timeLimit?: Duration.Input
+}
+
+export type QueryTool<Id extends string, Query, Reads extends Schemas, Columns, R = never> = Tool<
+  Id,
+  [Query] extends [undefined] ? { query: string; parameters?: Readonly<Record<string, SqlValue>> } : Values<Reads>,
+  { rows: ReadonlyArray<Columns extends Schemas ? Values<Columns> : Readonly<Record<string, SqlValue>>> },
+  QueryFailed,
+  R
+>
+
+export interface Limits {
+  readonly write: boolean
+  readonly maxRows: number
+  readonly maxBytes: number
+  readonly millis: number
+}
+
+export const tooLarge = ({ maxRows, maxBytes }: Limits, over: "rows" | "bytes"): TooLarge =>
+  new TooLarge({
+    message: `The query gives more than ${over === "rows" ? maxRows : maxBytes} ${over}. Narrow it, aggregate, or add a LIMIT.`
+  })
+
+const Value = Schema.Union([
+  Schema.String,
+  Schema.Finite,
+  Schema.Boolean,
+  Schema.Null,
+  Schema.Struct({ base64: Schema.String })
+])
+
+const fromDatabase = (value: unknown): unknown => {
+  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : String(value)
+  if (typeof value === "number") return Number.isFinite(value) ? value : String(value)
+  if (value instanceof Uint8Array) return { base64: Buffer.from(value).toString("base64") }
+  if (value instanceof Date) return value.toISOString()
+  return typeof value === "object" && value !== null ? JSON.stringify(value) : value
+}
+
+const isBlob = Schema.is(Value.members[4])
+
+const toDatabase = (value: unknown): unknown => (isBlob(value) ? Buffer.from(value.base64, "base64") : value)
+
+const mapValues = (row: Row, change: (value: unknown) => unknown): Row =>
+  Object.fromEntries(Object.entries(row).map(([name, value]) => [name, change(value)]))
+
+export const plainRow = (row: Row): Row => mapValues(row, fromDatabase)
+
+const queryReads = {
+  query: Schema.String.annotate({ description: "One SQL statement. Write each parameter as :name." }),
+  parameters: Schema.optionalKey(
+    Schema.Record(Schema.String, Value).annotate({ description: "A value for each :name." })
+  )
+}
+
+export const queryNode = <Id extends string, Query extends string | undefined, Reads extends Schemas, Columns, R>(
+  id: Id,
+  settings: QuerySettings<Query, Reads, Schemas | undefined>,
+  execute: (query: string, parameters: Row, limits: Limits) => Effect.Effect<ReadonlyArray<Row>, ToolError, R>
+): QueryTool<Id, Query, Reads, Columns, R> => {
+  const { query, reads = {}, columns, write = false } = settings
+  const limits: Limits = {
+    write,
+    maxRows: limitOf("maxRows", settings.maxRows, 1000),
+    maxBytes: limitOf("maxBytes", settings.maxBytes, megabytes(10)),
+    millis: Math.min(Math.ceil(Duration.toMillis(settings.timeLimit ?? "30 seconds")), 2 ** 31 - 1)
+  }
+  const absent = Object.fromEntries(Object.keys(reads).map((name) => [name, null]))
+  const late = (): Effect.Effect<never, QueryFailed> =>
+    Effect.fail(new QueryFailed({ message: `The query was stopped after ${limits.millis} ms.`, permanent: false }))
+  return tool(id, {
+    description:
+      settings.description ?? `Runs ${write ? "an SQL statement" : "a read-only SQL query"}, and gives its rows.`,
+    sends: write,
+    reads: query === undefined ? queryReads : reads,
+    writes: { rows: Schema.Array(columns ? Schema.Struct(columns) : Schema.Record(Schema.String, Value)) },
+    run: (input: { query?: string; parameters?: Row }) => {
+      const parameters = query === undefined ? (input.parameters ?? {}) : { ...absent, ...input }
+      return execute(query ?? input.query ?? "", mapValues(parameters, toDatabase), limits).pipe(
+        Effect.timeoutOrElse({ duration: limits.millis, orElse: late }),
+        Effect.map((rows) => ({ rows: rows.map(plainRow) }))
+      )
+    }
+  })
+}

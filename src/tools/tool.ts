@@ -1,0 +1,43 @@
+import * as Effect from "effect/Effect"
+import { makeNode } from "../builder/make-node.ts"
+import type { Schemas } from "../builder/types/fields.ts"
+import type { Node } from "../builder/types/node.ts"
+import type { StepContext } from "../graph/graph.ts"
+import { type GuardError, isToolError, type ToolError, ToolNotSet } from "./errors.ts"
+
+/** A standard node. Give it `retry`, `timeout`, `confirm` or other key names through `.with`. */
+export type Tool<Id extends string, Reads, Writes, E, R = never> = Node<Id, Reads, Writes, E | GuardError, R>
+
+export interface ToolSettings {
+  /** What a model or an operator is told of the node, in place of the standard text. */
+  readonly description?: string
+}
+
+interface Definition<Reads, R> {
+  readonly description: string
+  readonly reads: Schemas
+  readonly writes: Schemas
+  readonly sends?: boolean
+  readonly run: (input: Reads, step: StepContext) => Effect.Effect<object, ToolError, R>
+}
+
+// The cast: settings decide which keys a node has, so each factory states its own type. The runtime checks the values.
+export const tool = <Id extends string, Reads, Writes, E, R = never>(
+  id: Id,
+  definition: Definition<Reads, R>
+): Tool<Id, Reads, Writes, E, R> => makeNode(id, definition) as unknown as Tool<Id, Reads, Writes, E, R>
+
+/** Lifts work that throws these nodes' errors. Anything else that it throws is a defect. */
+export const attempt = <A>(work: () => A | Promise<A>): Effect.Effect<A, ToolError> =>
+  Effect.tryPromise({ try: async () => work(), catch: (error) => error }).pipe(
+    Effect.catch((error) => (isToolError(error) ? Effect.fail(error) : Effect.die(error)))
+  )
+
+/** A limit that is `NaN` would hold nothing back. */
+export const limitOf = (name: string, given: number | undefined, usual: number): number => {
+  if (given === undefined) return usual
+  if (Number.isSafeInteger(given) && given > 0) return given
+  throw new ToolNotSet({ message: `"${name}" must be a whole number above 0.` })
+}
+
+export const megabytes = (count: number): number => count * 1024 * 1024
