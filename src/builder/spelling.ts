@@ -10,9 +10,13 @@ const editDistance = (from: string, to: string): number => {
   return row[to.length]!
 }
 
+// The distance takes quadratic time.
+const longestWord = 100
+
 /** The known word that `word` is most likely a slip for, if any is near. */
 export const nearestSpelling = (word: string, known: ReadonlyArray<string>): string | undefined =>
   known
+    .filter((candidate) => Math.max(candidate.length, word.length) <= longestWord)
     .map((candidate) => ({ candidate, distance: editDistance(word.toLowerCase(), candidate.toLowerCase()) }))
     .filter(({ distance }) => distance <= Math.max(1, Math.round(word.length * 0.4)))
     .toSorted((a, b) => a.distance - b.distance)[0]?.candidate

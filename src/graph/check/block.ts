@@ -42,6 +42,7 @@ export const checkBlock: CheckBlock = (block, scope, around, mayLeave = false) =
       continue
     }
     const place = { ...around, who: `${subjects[step.kind]} "${step.id}"`, path: [...around.path, step.id] }
+    place.observe?.(step, scope)
     checkId(place, step.id)
     if (ids.has(step.id)) report(place, duplicateId(step.id))
     ids.add(step.id)

@@ -5,7 +5,7 @@ import type { Field, FlowGraph, KeySchema } from "../graph.ts"
 import { endsWithoutKey } from "../sentences.ts"
 import { checkBlock } from "./block.ts"
 import { fits } from "./fits.ts"
-import { checkId, checkKeyName, type Place, readKey, reportKey } from "./place.ts"
+import { checkId, checkKeyName, type Observer, type Place, readKey, reportKey } from "./place.ts"
 import { type Key, Scope } from "./scope.ts"
 import { unionOf } from "./union.ts"
 
@@ -25,7 +25,7 @@ export interface Checked {
 const schemaOf = ({ schema, declared }: Key): AST.AST => (fits(schema, declared) ? schema : declared)
 
 /** Finds every broken contract of a flow, and its output's schemas. Subflows are taken as already checked. */
-export const checkFlow = ({ id, input, steps, output }: FlowDraft): Checked => {
+export const checkFlow = ({ id, input, steps, output }: FlowDraft, observe?: Observer): Checked => {
   const ends: Array<{ readonly place: Pick<Place, "who" | "path">; readonly keys: ReadonlyArray<Key | undefined> }> = []
   const top: Place = {
     who: `Flow "${id}"`,
@@ -33,7 +33,11 @@ export const checkFlow = ({ id, input, steps, output }: FlowDraft): Checked => {
     isolated: false,
     problems: [],
     reliances: [],
-    onEnd: ({ who, path }, there) => ends.push({ place: { who, path }, keys: output.map(({ key }) => there.get(key)) })
+    observe,
+    onEnd: ({ who, path }, there) => {
+      observe?.(undefined, there)
+      ends.push({ place: { who, path }, keys: output.map(({ key }) => there.get(key)) })
+    }
   }
   const scope = new Scope()
   checkId(top, id)
@@ -42,6 +46,7 @@ export const checkFlow = ({ id, input, steps, output }: FlowDraft): Checked => {
     scope.write(name, scope.newKey(schema.ast, !optional))
   }
   checkBlock(steps, scope, top)
+  observe?.(undefined, scope)
 
   const fields = output.map(({ key: name, optional }, index): Field => {
     const atEnds = ends.flatMap(({ keys }) => keys[index] ?? [])

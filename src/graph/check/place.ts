@@ -1,5 +1,5 @@
 import type { Problem } from "../broken-contract.ts"
-import type { Block } from "../graph.ts"
+import type { Block, Step } from "../graph.ts"
 import { absentKey, badId, missingKey } from "../sentences.ts"
 import type { Key, Scope } from "./scope.ts"
 import { unfinishedKey } from "./stream-sentences.ts"
@@ -20,7 +20,11 @@ export interface Place {
   }>
   /** Told of each `arm.end()`, with the keys as they are there. */
   readonly onEnd: (place: Place, scope: Scope) => void
+  readonly observe?: Observer | undefined
 }
+
+/** Told of the keys just before each step, and with no step wherever the flow can finish. */
+export type Observer = (step: Step | undefined, scope: Scope) => void
 
 /** Checks an arm or a body. `place` is its container's; only a branch's blocks may leave. Tells if it leaves. */
 export type CheckBlock = (block: Block, scope: Scope, place: Place, mayLeave?: boolean) => boolean

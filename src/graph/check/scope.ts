@@ -44,6 +44,13 @@ export class Scope {
     return this.#own.get(name) ?? this.#outer?.get(name)
   }
 
+  /** Every key as it is now. */
+  snapshot(): Map<string, Key> {
+    const keys = this.#outer?.snapshot() ?? new Map<string, Key>()
+    for (const [name, key] of this.#own) keys.set(name, key)
+    return keys
+  }
+
   /** Changes what this block knows of a key, with no write. */
   assume(name: string, key: Key): void {
     this.#own.set(name, key)

@@ -1,0 +1,173 @@
+import * as Yaml from "yaml"
+import { type DefinitionProblem, InvalidDefinition, type Position } from "./invalid-definition.ts"
+import { isText, type Item, type Report } from "./item.ts"
+import { limits } from "./limits.ts"
+
+/** A definition that has been read, but not yet checked against a registry. */
+export class DefinitionDocument {
+  readonly file: string
+  readonly text: string
+  readonly root: Item
+  /** The paths on its `tools:` line. Only the command line follows them. */
+  readonly tools: ReadonlyArray<string>
+
+  constructor(file: string, text: string, root: Item) {
+    this.file = file
+    this.text = text
+    this.root = root
+    const tools = root.fields?.get("tools")
+    this.tools = (tools?.items ?? [tools]).filter(isText).map(({ value }) => value)
+  }
+}
+
+export const unnamedFile = "definition"
+
+const start: Position = { line: 1, column: 1 }
+
+export const refusal = (file: string, sentence: string, at: Position = start): InvalidDefinition =>
+  new InvalidDefinition([{ file, ...at, sentence }])
+
+const tooDeep = `The definition is nested more than ${limits.depth} levels deep.`
+const unquotedTemplate = 'YAML reads an unquoted {{ as an object. Put the whole value in quotes, as in "{{key}}".'
+
+const syntaxSentence = ({ code, message, pos }: Yaml.YAMLError, text: string): string => {
+  const line = text.slice(text.lastIndexOf("\n", pos[0] - 1) + 1, pos[0] + 2)
+  if (/(^|[:,[-])\s*\{\{/.test(line) && !/["']/.test(line)) return unquotedTemplate
+  if (code === "MULTIPLE_DOCS") return "A file holds one definition, but a second begins here."
+  if (code === "NON_STRING_KEY") return "A field's name must be plain text."
+  if (code === "BLOCK_AS_IMPLICIT_KEY") return `${message}. If the value holds ": ", put it in quotes.`
+  if (code === "TAG_RESOLVE_FAILED") return `${message}. If the value begins with "!", put it in quotes.`
+  return `${message}.`
+}
+
+/** The parser recurses, so depth is measured on its tokens first. Gives the offset at which the limit is passed. */
+const offsetTooDeep = (text: string): number | undefined => {
+  const parser = new Yaml.Parser()
+  for (const lexeme of new Yaml.Lexer().lex(text)) {
+    Array.from(parser.next(lexeme))
+    if (parser.stack.length > limits.depth + 2) return parser.offset
+  }
+  return undefined
+}
+
+const toItems = (top: unknown, file: string, locate: (offset: number) => Position, report: Report): Item => {
+  const anchors = new Map<string, { readonly item: Item; readonly values: number; readonly bytes: number }>()
+  const heights = new WeakMap<object, number>()
+  const used = { values: 0, aliases: 0, bytes: 0 }
+  const heightOf = ({ value }: Item): number => heights.get(Object(value)) ?? 0
+
+  const expand = ({ source }: Yaml.Alias, at: Position): Item => {
+    const anchor = anchors.get(source)
+    if (++used.aliases > limits.aliases)
+      throw refusal(file, `The definition has more than ${limits.aliases} aliases.`, at)
+    if (anchor === undefined)
+      report(at, `The alias *${source} has no finished anchor before it. If it is text, put it in quotes.`)
+    used.values += anchor?.values ?? 0
+    used.bytes += anchor?.bytes ?? 0
+    return { value: null, ...anchor?.item, ...at }
+  }
+
+  const object = ({ items }: Yaml.YAMLMap, at: Position): Item => {
+    const fields = new Map<string, Item>()
+    for (const pair of items) {
+      const { value, line, column } = convert(pair.key, at)
+      const [name, label] = [String(value), { line, column }]
+      if (name === "__proto__") report(label, 'No field may be named "__proto__".')
+      else if (fields.has(name)) report(label, `The field "${name}" is given twice.`)
+      else fields.set(name, { ...convert(pair.value, label), label })
+    }
+    return { ...at, fields, value: Object.fromEntries(Array.from(fields, ([name, { value }]) => [name, value])) }
+  }
+
+  const content = (node: Yaml.Node, at: Position): Item => {
+    if (Yaml.isAlias(node)) return expand(node, at)
+    if (Yaml.isMap(node)) return object(node, at)
+    if (Yaml.isSeq(node)) {
+      const items = node.items.map((each) => convert(each, at))
+      return { ...at, items, value: items.map(({ value }) => value) }
+    }
+    const { value, source = "" } = node
+    used.bytes += source.length
+    if (
+      typeof value === "number" &&
+      /^[-+]?\d+$/.test(source) &&
+      (!Number.isSafeInteger(value) || /^[-+]?0\d/.test(source))
+    ) {
+      report(at, `As a number, ${source} would lose digits. Put it in quotes.`)
+    }
+    return { ...at, value }
+  }
+
+  const convert = (node: unknown, near: Position): Item => {
+    if (!Yaml.isNode(node)) return { ...near, value: null }
+    const [at, before] = [node.range ? locate(node.range[0]) : near, { ...used }]
+    const item = content(node, at)
+    const height = (item.items ?? [...(item.fields?.values() ?? [])]).reduce(
+      (most, each) => Math.max(most, heightOf(each)),
+      0
+    )
+    if (height >= limits.depth) throw refusal(file, tooDeep, at)
+    heights.set(Object(item.value), height + 1)
+    if (++used.values > limits.values || used.bytes > limits.bytes) {
+      throw refusal(
+        file,
+        `With its aliases written out, the definition has more than ${limits.values} values or ${limits.bytes} bytes.`,
+        at
+      )
+    }
+    if (node.anchor)
+      anchors.set(node.anchor, { item, values: used.values - before.values, bytes: used.bytes - before.bytes })
+    return item
+  }
+  return convert(top, start)
+}
+
+/** Reads YAML or JSON, to learn its `tools` before there is a registry. Throws `InvalidDefinition`. */
+export const parseDefinition = (
+  source: string,
+  options: { readonly file?: string | undefined } = {}
+): DefinitionDocument => {
+  const { file = unnamedFile } = options
+  if (Buffer.byteLength(source) > limits.bytes)
+    throw refusal(file, `The definition is larger than ${limits.bytes} bytes.`)
+  const text = source.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n")
+  if (text.includes("\0") || text.includes("\uFFFD"))
+    throw refusal(file, "The definition is not UTF-8 text. Save it as UTF-8.")
+  const lines = new Yaml.LineCounter()
+  lines.addNewLine(0)
+  for (const { index } of text.matchAll(/\n/g)) lines.addNewLine(index + 1)
+  const locate = (offset: number): Position => {
+    const { line, col } = lines.linePos(offset)
+    return { line, column: col }
+  }
+  const deep = offsetTooDeep(text)
+  if (deep !== undefined) throw refusal(file, tooDeep, locate(deep))
+
+  const { contents, errors, warnings } = Yaml.parseDocument(text, {
+    schema: "core",
+    merge: false,
+    resolveKnownTags: false,
+    stringKeys: true,
+    uniqueKeys: false,
+    prettyErrors: false
+  })
+  const problems: Array<DefinitionProblem> = []
+  const report: Report = ({ line, column }, sentence) => void problems.push({ file, line, column, sentence })
+  for (const error of [...errors, ...warnings].slice(0, 100)) {
+    // What follows a syntax error on its line is an echo of it.
+    const at = locate(error.pos[0])
+    if (!problems.some(({ line }) => line === at.line)) report(at, syntaxSentence(error, text))
+  }
+  const root = problems.length === 0 ? toItems(contents, file, locate, report) : undefined
+  if (root === undefined || problems.length > 0) throw new InvalidDefinition(problems)
+  return new DefinitionDocument(file, text, root)
+}
+
+/** Plain data as the text of a definition. */
+export const textOf = (data: unknown, file: string): string => {
+  try {
+    return Yaml.stringify(data, { lineWidth: 0 }) ?? ""
+  } catch {
+    throw refusal(file, "A definition holds only plain data, such as JSON can hold.")
+  }
+}

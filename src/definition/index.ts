@@ -1,0 +1,7 @@
+export type { Restriction } from "./compile.ts"
+export { define, type DefinedFlow, type DefineOptions, definitions } from "./define.ts"
+export { type DefinitionDocument, parseDefinition } from "./document.ts"
+export { type DefinitionProblem, InvalidDefinition } from "./invalid-definition.ts"
+export { registry, type Registry, type ToolInfo } from "./registry.ts"
+export { definitionSchema } from "./schema.ts"
+export * from "./plan/index.ts"

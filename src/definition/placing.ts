@@ -1,0 +1,68 @@
+// Finds the place in the text for a problem that the checker gives by path and key.
+import { parseKey } from "../builder/keys.ts"
+import { casesOf, typeAt } from "../graph/check/cases.ts"
+import type { Problem } from "../graph/broken-contract.ts"
+import type { Origin } from "./context.ts"
+import type { Position } from "./invalid-definition.ts"
+import { hint, isText, type Item } from "./item.ts"
+import { wholePlaceholder } from "./template.ts"
+
+const blocks = new Set(["id", "use", "arms", "otherwise", "parallel", "body", "loop", "flow", "steps"])
+const writing = new Set([
+  "into",
+  "writes",
+  "errorInto",
+  "failuresInto",
+  "as",
+  "carry",
+  "collect",
+  "llm",
+  "decide",
+  "agent",
+  "approval",
+  "signal",
+  "input"
+])
+
+const mention = (item: Item, key: string, asName: boolean): Position | undefined => {
+  if (isText(item))
+    return parseKey(wholePlaceholder(item) ?? item.value).key.split(".")[0] === key.split(".")[0] ? item : undefined
+  const inner = item.items ?? [...(item.fields?.values() ?? [])]
+  return (
+    inner
+      .values()
+      .map((each) => mention(each, key, asName))
+      .find(Boolean) ?? (asName ? item.fields?.get(key)?.label : undefined)
+  )
+}
+
+const armProblem = (arm: string, sentence: string, { item, keys }: Origin): readonly [Position, string] => {
+  const at = item.fields?.get("arms")?.fields?.get(arm) ?? item.fields?.get(arm)
+  const [key = "", ...fields] = String(item.fields?.get("branch")?.value).split(".")
+  const whole = keys?.get(key)?.type
+  const type = whole && typeAt(whole, fields)
+  const values = (type && casesOf(type)?.literals) ?? []
+  return [
+    at?.label ?? item,
+    sentence + hint(arm, values, values.length > 0 ? ` The values are ${values.join(", ")}.` : "")
+  ]
+}
+
+export const place = ({ sentence, key }: Problem, origin: Origin): readonly [Position, string] => {
+  const { item } = origin
+  const arm = /has an arm "(.*)" that cannot occur/.exec(sentence)?.[1]
+  if (arm !== undefined) return armProblem(arm, sentence, origin)
+  if (key === undefined) return [item, sentence]
+  const writes = /" (re)?writes "| key named /.test(sentence)
+  const fields = [...(item.fields ?? [])].filter(
+    ([name]) => !blocks.has(name) && (writes ? writing.has(name) : name !== "into")
+  )
+  const candidates = item.items ?? fields.map(([, field]) => field)
+  return [
+    candidates
+      .values()
+      .map((each) => mention(each, key, writes))
+      .find(Boolean) ?? item,
+    sentence
+  ]
+}

@@ -1,0 +1,84 @@
+import { nearestSpelling } from "../../builder/spelling.ts"
+import { flowValue, type NodeValue } from "../../builder/values.ts"
+import type { Block } from "../../graph/graph.ts"
+import { type Here, type Pass, viewAt } from "../context.ts"
+import { type Fields, hint, isText, type Item, knownFields } from "../item.ts"
+import { containers } from "./containers.ts"
+import { fieldsOf, type Form, formsFor } from "./forms.ts"
+import { inlineNode } from "./inline.ts"
+import { toolNamed, withOptions } from "./options.ts"
+import { wire } from "./wiring.ts"
+
+const isContainer = (form: Form): form is keyof typeof containers => form in containers
+
+const nodeOf = (form: Exclude<Form, keyof typeof containers>, item: Item, here: Here): NodeValue | undefined => {
+  if (form === "use") return toolNamed(item, here)
+  if (form !== "flow") return inlineNode(form, item, here)
+  const graph = here.pass.subflow(item, here.id)
+  return graph && flowValue(graph)
+}
+
+const stepsFor = (form: Form, item: Item, here: Here): Block => {
+  if (isContainer(form)) return [containers[form](item, here) ?? []].flat()
+  const node = nodeOf(form, item, here)
+  return node === undefined ? [] : wire(withOptions(node, here), here)
+}
+
+const exitOf = (item: Item, { registry, report }: Pass): Block | undefined => {
+  if (item.value === "end" && registry.get("end") === undefined) return [{ kind: "end" }]
+  const reason = item.fields?.get("fail")
+  if (reason === undefined) return undefined
+  knownFields(item, ["fail"], 'A "fail" step', report)
+  if (!isText(reason) || reason.value.includes("{{"))
+    report(reason, '"fail" takes a reason, as plain text with no {{ }}.')
+  return [{ kind: "fail", reason: String(reason.value) }]
+}
+
+/** Undefined, with a report, if the fields name no form that may be used here. */
+const formOf = (item: Item, given: Fields, { restricted, report, registry }: Pass): Form | undefined => {
+  const allowed = formsFor(restricted)
+  const [form, second] = formsFor(false).filter((name) => given.has(name))
+  if (second !== undefined) report(item, `A step cannot be both "${form}" and "${second}". Begin each step with "-".`)
+  else if (form !== undefined && !allowed.includes(form))
+    report(item, `A plan cannot have a "${form}" step. It can have ${allowed.join(", ")}.`)
+  else if (form !== undefined) return form
+  else if (registry.get(String(given.get("id")?.value))) return "use"
+  else {
+    const slip = [...given].find(([name]) => name !== "id" && nearestSpelling(name, allowed))
+    const near = slip
+      ? hint(slip[0], allowed)
+      : hint(
+          String(given.get("id")?.value),
+          registry.nodes.map(({ id }) => id)
+        )
+    report(slip?.[1].label ?? item, `A step is a tool's id, or has one of ${allowed.join(", ")}.${near}`)
+  }
+  return undefined
+}
+
+const stepsOf = (item: Item, around: ReadonlyArray<string>, pass: Pass): Block => {
+  const exit = pass.restricted ? undefined : exitOf(item, pass)
+  if (exit !== undefined) return exit
+  const given: Fields = isText(item) ? new Map([["use", item]]) : (item.fields ?? new Map())
+  const form = formOf(item, given, pass)
+  const named = given.get("id")
+  const subject = form && (given.get(form) ?? named)
+  if (form === undefined || subject === undefined) return []
+  if (named && !isText(named)) pass.report(named, 'A step needs "id" to be text. Put it in quotes.')
+  const id = isText(named) ? named.value : form === "use" && isText(subject) ? subject.value : form
+  const who = `${isContainer(form) ? form.charAt(0).toUpperCase() + form.slice(1) : "Node"} "${id}"`
+  const fields = knownFields({ ...item, fields: given }, fieldsOf(form, pass.restricted), who, pass.report)
+  const here: Here = { ...viewAt(pass, who, item), pass, id, path: [...around, id], item, fields }
+  const steps = stepsFor(form, subject, here)
+  for (const step of steps) if ("id" in step) pass.locate([...around, step.id], { item, keys: here.keys })
+  if (steps[0] !== undefined) pass.made(steps[0], item)
+  return steps
+}
+
+/** A list of steps. One step may stand for a list of one, and nothing for an empty list. */
+export const blockOf = (item: Item, path: ReadonlyArray<string>, pass: Pass): Block =>
+  (item.items ?? (item.value === null ? [] : [item])).flatMap((each) => {
+    const steps = stepsOf(each, path, pass)
+    if (steps.length === 0) pass.lost(each)
+    return steps
+  })

@@ -1,0 +1,99 @@
+// The nodes that a definition makes for itself: waits and model calls. Their reads take the types of the keys.
+import * as DateTime from "effect/DateTime"
+import * as Schema from "effect/Schema"
+import { makeAgent } from "../../ai/agent/make-agent.ts"
+import { decide } from "../../ai/decide.ts"
+import { llm } from "../../ai/llm.ts"
+import { parseKey } from "../../builder/keys.ts"
+import type { NodeValue } from "../../builder/values.ts"
+import { makeApproval, makeSignal, makeSleep } from "../../builder/waits.ts"
+import { fits } from "../../graph/check/fits.ts"
+import type { KeySchema, Read, Values } from "../../graph/graph.ts"
+import { type Here, lookUp, tolerantly } from "../context.ts"
+import { type Fields, isText, type Item, knownFields, namesOf, plain } from "../item.ts"
+import { bindingOf, textTemplate, wholePlaceholder } from "../template.ts"
+import { schemasOf } from "../types.ts"
+import { innerFields } from "./forms.ts"
+import { notifyOf, toolNamed } from "./options.ts"
+
+type Factory = (id: unknown, options: unknown) => NodeValue
+
+export type InlineForm = keyof typeof innerFields
+
+const factories: Readonly<Record<InlineForm, Factory>> = {
+  approval: makeApproval,
+  signal: makeSignal,
+  sleep: makeSleep,
+  // Under their public types, these two are factories of plain values as well.
+  llm: llm as unknown as Factory,
+  decide: decide as unknown as Factory,
+  agent: makeAgent
+}
+
+const Moment = Schema.Union([Schema.Date, Schema.DateTimeUtc, Schema.String])
+
+const wakeTime = (item: Item, here: Here, read: (key: string) => void): ((values: Values) => Date) => {
+  const binding = bindingOf(item, here)
+  binding.keys.forEach(read)
+  const dateOf = (values: Values): Date => {
+    const value = binding.value(values)
+    if (DateTime.isDateTime(value)) return DateTime.toDateUtc(value)
+    // Without a zone, the time would depend on the machine.
+    const zoned = typeof value === "string" && /^\d{4}-\d\d-\d\d(T[\d:.]+(Z|[+-]\d\d:\d\d))?$/.test(value)
+    return value instanceof Date ? value : new Date(zoned ? value : NaN)
+  }
+  if (
+    wholePlaceholder(item) === undefined && binding.keys.length === 0
+      ? Number.isNaN(dateOf({}).getTime())
+      : binding.optional || !fits(binding.type, Moment.ast)
+  ) {
+    here.report(item, `${here.who} needs "until" to be a date, such as "{{due}}" or 2030-01-31T09:00:00Z.`)
+  }
+  return dateOf
+}
+
+const fieldsIn = (form: InlineForm, item: Item, here: Here): Fields =>
+  form === "sleep" && item.fields === undefined
+    ? new Map([["duration", item]])
+    : knownFields(item, innerFields[form], `The "${form}" of "${here.id}"`, here.report)
+
+export const inlineNode = (form: InlineForm, item: Item, here: Here): NodeValue | undefined => {
+  const { who, report, keys } = here
+  const fields = fieldsIn(form, item, here)
+  const options = plain(fields)
+  const reads = new Map<string, Read & { readonly schema: KeySchema }>()
+  const read = (key: string): void => {
+    const known = keys?.get(key)
+    if (known) reads.set(key, { name: key, key, schema: Schema.make<KeySchema>(known.type), optional: !known.certain })
+    else reads.set(key, { name: key, key, schema: Schema.Any, optional: true })
+  }
+  for (const name of ["reads", "given"].flatMap((list) =>
+    namesOf(fields.get(list), `${who} needs "${list}"`, report)
+  )) {
+    const { key, optional } = parseKey(name.value)
+    lookUp(here, key, name, optional)
+    read(key)
+  }
+  for (const name of innerFields[form].includes("prompt") ? ["prompt", "system"] : []) {
+    const text = fields.get(name)
+    if (text === undefined && name === "system") continue
+    if (!isText(text)) report(text ?? item, `${who} needs "${name}" to be text.`)
+    const template = textTemplate(isText(text) ? text : { ...item, value: "" }, here)
+    template.keys.forEach(read)
+    options[name] = template.value
+  }
+  const [writes, tools, notify, until] = ["writes", "tools", "notify", "until"].map((name) => fields.get(name))
+  if (writes) options["writes"] = schemasOf(writes, `${who} needs "writes"`, report)
+  if (tools)
+    options["tools"] = namesOf(tools, `${who} needs "tools"`, report).flatMap((name) => toolNamed(name, here) ?? [])
+  if (until) options["until"] = wakeTime(until, here, read)
+  if (notify) options["notify"] = notifyOf(notify, [...reads.values()], here)
+  // Until the keys' types are known, no read could be shown to fit a tool.
+  if (keys === undefined) delete options["given"]
+  options["reads"] = Object.fromEntries(
+    Array.from(reads, ([key, { schema, optional }]) => [key, optional ? Schema.optionalKey(schema) : schema])
+  )
+  if (form === "agent") options["description"] = here.fields.get("description")?.value
+  const standIns = { maxTurns: 1, duration: 0, ...(form === "decide" ? { otherwise: "" } : {}) }
+  return tolerantly({ item, fields, report }, options, (left) => factories[form](here.id, left), standIns)
+}

@@ -1,0 +1,126 @@
+// The options of a node. Those that the builder takes as functions are expressions or registered nodes here.
+import * as Schema from "effect/Schema"
+import { policyOptions } from "../../builder/policy.ts"
+import { type NodeValue, nodeValue } from "../../builder/values.ts"
+import type { NodeStep, Read, StepContext, Values } from "../../graph/graph.ts"
+import { codecOf } from "../../runtime/values/codec.ts"
+import { type Here, tolerantly, viewOf } from "../context.ts"
+import { conditionOf } from "../expression/index.ts"
+import { hint, isText, type Item, knownFields, plain } from "../item.ts"
+import { valuesOf } from "../template.ts"
+import { bindRead, renamedTo, wired, writesInto } from "./wiring.ts"
+
+export const toolNamed = (item: Item, { pass: { registry }, report }: Here): NodeValue | undefined => {
+  const tool = isText(item) ? registry.get(item.value) : undefined
+  if (tool !== undefined) return tool
+  const ids = registry.nodes.map(({ id }) => id)
+  const all = ids.length === 0 ? " None is registered." : ids.length <= 12 ? ` The tools are ${ids.join(", ")}.` : ""
+  report(
+    item,
+    isText(item) ? `There is no tool "${item.value}".${hint(item.value, ids, all)}` : "This must be the id of a tool."
+  )
+  return undefined
+}
+
+/** `id`, or `{ use: id, ... }`. */
+const reference = (item: Item, option: string, others: ReadonlyArray<string>, here: Here) => {
+  const fields = isText(item)
+    ? new Map([["use", item]])
+    : knownFields(item, ["use", ...others], `"${option}"`, here.report)
+  return { fields, step: toolNamed(fields.get("use") ?? item, here)?.step }
+}
+
+const fallbackOf = (item: Item, here: Here): unknown => {
+  const { fields, step } = reference(item, "fallback", ["on", "with", "into"], here)
+  if (step === undefined) return undefined
+  const given = wired(fields.get("with"), step.reads, "with", here)
+  const reads = step.reads.map((read) => {
+    const value = given.get(read)
+    const key = value && renamedTo(value)
+    if (value && key === undefined)
+      here.report(value, `${here.who} can give its fallback only its own reads, as in "{{text}}".`)
+    return { ...read, key: key ?? read.key }
+  })
+  const use = nodeValue({ ...step, reads, writes: writesInto(step, fields.get("into"), here) })
+  return fields.has("on") ? { on: fields.get("on")?.value, use } : use
+}
+
+/** A registered function that runs beside a node, on the values in `visible`. */
+const sideStep = (item: Item, option: string, visible: ReadonlyArray<Read>, here: Here) => {
+  const { fields, step } = reference(item, option, ["with", "timeout", "retry"], here)
+  if (step === undefined) return undefined
+  const { work, policy } = step
+  if (work.kind !== "function" || work.model !== undefined || policy.confirm === true) {
+    here.report(
+      item,
+      `${here.who} needs "${option}" to be a plain node: not a flow, a wait, a model or one that asks to be confirmed.`
+    )
+    return undefined
+  }
+  const view = viewOf(here, option, visible)
+  const given = wired(fields.get("with"), step.reads, "with", view)
+  const bindings = step.reads.flatMap((read) => {
+    if (!given.has(read) && read.optional && !visible.some(({ name }) => name === read.key)) return []
+    const binding = bindRead(
+      read,
+      given.get(read) ?? { line: item.line, column: item.column, value: `{{${read.key}}}` },
+      view
+    )
+    const value = (values: Values): unknown => {
+      const found = binding.value(values)
+      return found === undefined || read.schema === undefined ? found : codecOf(read.schema).conform(found)
+    }
+    return [[read.name, { ...binding, value }] as const]
+  })
+  const { retry, timeout } = policy
+  const ownRetry =
+    retry?.kind === "times" ? { times: retry.times, delay: retry.delay, while: retry.while } : retry?.schedule
+  return {
+    options: { timeout, retry: ownRetry, ...plain(fields, ["timeout", "retry"]) },
+    run: (values: Values, context: StepContext): unknown => work.run(valuesOf(bindings, values), context)
+  }
+}
+
+const extra = (name: string, schema: Read["schema"]): Read => ({ name, key: name, schema, optional: false })
+
+export const notifyOf = (item: Item, reads: ReadonlyArray<Read>, here: Here): unknown => {
+  const about = [extra("runId", Schema.String), extra("wait", Schema.String), extra("reminder", Schema.Boolean)]
+  const side = sideStep(item, "notify", [...about, ...reads], here)
+  const run = (input: Values, context: StepContext): unknown =>
+    side?.run({ ...Object.fromEntries(about.map(({ name }) => [name, Reflect.get(context, name)])), ...input }, context)
+  return { ...side?.options, run }
+}
+
+const compensationOf = (item: Item, { reads, writes }: NodeStep, here: Here): unknown => {
+  const side = sideStep(item, "compensate", [...reads, ...writes], here)
+  const run = (input: Values, written: Values | undefined, context: StepContext): unknown =>
+    side?.run({ ...input, ...written }, context)
+  return { ...side?.options, run }
+}
+
+const validationOf = (item: Item, { reads, writes }: NodeStep, here: Here): unknown => {
+  const fields = item.fields && knownFields(item, ["that", "message"], '"validate"', here.report)
+  const [that = item, message] = [fields?.get("that"), fields?.get("message")]
+  if (message && !isText(message)) here.report(message, `${here.who} needs "validate.message" to be text.`)
+  const { evaluate } = conditionOf(that, viewOf(here, "validate", [...reads, ...writes]))
+  const complaint = isText(message) ? message.value : `This must hold: ${String(that.value)}`
+  return (written: Values, input: Values) => (evaluate({ ...input, ...written }) ? undefined : complaint)
+}
+
+/** The node under the step's id, with the step's options. */
+export const withOptions = (node: NodeValue, here: Here): NodeStep => {
+  const { step } = node
+  const made = (name: string, make: (item: Item) => unknown): Values => {
+    const item = here.fields.get(name)
+    return item === undefined ? {} : { [name]: make(item) }
+  }
+  const options = {
+    ...plain(here.fields, ["description", ...policyOptions]),
+    ...made("skipIf", (item) => conditionOf(item, viewOf(here, "skipIf", step.reads)).evaluate),
+    ...made("validate", (item) => validationOf(item, step, here)),
+    ...made("fallback", (item) => fallbackOf(item, here)),
+    ...made("compensate", (item) => compensationOf(item, step, here)),
+    id: here.id
+  }
+  return tolerantly(here, options, node.with)?.step ?? { ...step, id: here.id }
+}
