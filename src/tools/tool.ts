@@ -13,18 +13,18 @@ export interface ToolSettings {
   readonly description?: string
 }
 
-interface Definition<Reads, R> {
+interface Definition<R> {
   readonly description: string
   readonly reads: Schemas
   readonly writes: Schemas
   readonly sends?: boolean
-  readonly run: (input: Reads, step: StepContext) => Effect.Effect<object, ToolError, R>
+  readonly run: (input: never, step: StepContext) => Effect.Effect<object, ToolError, R>
 }
 
 // The cast: settings decide which keys a node has, so each factory states its own type. The runtime checks the values.
 export const tool = <Id extends string, Reads, Writes, E, R = never>(
   id: Id,
-  definition: Definition<Reads, R>
+  definition: Definition<R>
 ): Tool<Id, Reads, Writes, E, R> => makeNode(id, definition) as unknown as Tool<Id, Reads, Writes, E, R>
 
 /** Lifts work that throws these nodes' errors. Anything else that it throws is a defect. */

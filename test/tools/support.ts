@@ -4,12 +4,15 @@ import type { AddressInfo } from "node:net"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { text } from "node:stream/consumers"
+import { Schema as S } from "effect"
 import { onTestFinished } from "vitest"
 import { flow, runPromise, type SomeNode } from "../../src/index.ts"
 
 /** A flow of this one node, whose input is its reads and whose output is its writes. */
 export const alone = (node: SomeNode) => {
-  const input = Object.fromEntries(node.step.reads.map(({ key, schema }) => [key, schema]))
+  const input = Object.fromEntries(
+    node.step.reads.map(({ key, schema, optional }) => [key, optional ? S.optionalKey(schema as S.Top) : schema])
+  )
   return (flow as any)("test", { input })
     .node(node)
     .output(...node.step.writes.map(({ key }) => key))
