@@ -11,7 +11,13 @@ export const optionalText = (name: string, placeholder: string, description: str
   )
 
 export const moduleArgument: Argument.Argument<string> = Argument.String("module").pipe(
-  Argument.withDescription("A .ts or .js file that exports flows and, if they need any, a `services` Layer")
+  Argument.withDescription(
+    "A .ts or .js file that exports flows and any `services` Layer, or a .yaml or .json definition"
+  )
+)
+
+export const toolsArgument: Argument.Argument<string> = Argument.String("module").pipe(
+  Argument.withDescription("A .ts or .js file that exports nodes, or a definition that names such files")
 )
 
 export const flowFlag: Flag.Flag<string | undefined> = optionalText(

@@ -35,15 +35,20 @@ export interface Errand {
 /** Gives undefined if the command is stopped first. */
 const unlessStopped = <A>(work: Promise<A>, stop: Stop): Promise<A | undefined> => Promise.race([work, stop.stopped])
 
-const open = async (
-  { module, store, createsStore = false }: Errand,
+export const openFor = async (
+  {
+    module,
+    store,
+    createsStore = false,
+    recover = false
+  }: Pick<Errand, "module" | "store" | "createsStore"> & { readonly recover?: boolean },
   telemetry: FlowModule["services"]
 ): Promise<OpenEngine<never>> => {
   let thrown: { readonly error: unknown } | undefined
   const services = Layer.tapCause(Layer.provideMerge(module.services, telemetry), (cause) =>
     Effect.sync(() => (thrown = { error: Cause.squash(cause) }))
   )
-  const options = { flows: module.flows, services, recover: false, onEvent: progress() }
+  const options = { flows: module.flows, definitions: module.definitions, services, recover, onEvent: progress() }
   return openEngine({ ...options, store: await storeLayer(store, createsStore) }).catch((error: unknown) => {
     if (thrown === undefined) throw error
     const { _tag, message } = servicesFailure(thrown.error)
@@ -110,7 +115,7 @@ const carryOn = async (engine: OpenEngine<never>, errand: Errand, stop: Stop): P
 export const drive = async (errand: Errand): Promise<void> => {
   const telemetry = await loadTelemetry()
   const stop = watchForStop(errand.store.file === undefined ? "cancel" : "suspend")
-  const engine = await unlessStopped(open(errand, telemetry.layer), stop)
+  const engine = await unlessStopped(openFor(errand, telemetry.layer), stop)
   if (engine === undefined) {
     const { _tag = "Cancelled", message = "Stopped before any run began." } = faultOf(stop.reason()) ?? {}
     throw new Refusal({ reportAs: _tag, message })

@@ -9,12 +9,13 @@ const reasons = new Map<unknown, string>([
   ["ERR_ENCODING_INVALID_ENCODED_DATA", "it is not UTF-8 text. Save it as UTF-8."]
 ])
 
-const readText = (file: string): Effect.Effect<string, UsageError> =>
+/** `name` is what messages call the file. */
+export const readText = (file: string, name: string): Effect.Effect<string, UsageError> =>
   Effect.tryPromise({
     try: async () =>
       new TextDecoder("utf-8", { fatal: true }).decode(await (file === "-" ? buffer(process.stdin) : readFile(file))),
     catch: (error) =>
-      new UsageError({ message: `Cannot read @${file}: ${reasons.get(codeOf(error)) ?? messageOf(error)}` })
+      new UsageError({ message: `Cannot read ${name}: ${reasons.get(codeOf(error)) ?? messageOf(error)}` })
   })
 
 /** `JSON.parse` would round a long id to a different one without a word. */
@@ -40,5 +41,5 @@ const parse = (text: string, origin: string, hint: string): Effect.Effect<unknow
 /** Reads an argument that is JSON, `@file`, or `@-` for standard input. `name` is what messages call it. */
 export const readJson = (argument: string, name: string): Effect.Effect<unknown, UsageError> =>
   argument.startsWith("@")
-    ? Effect.flatMap(readText(argument.slice(1)), (text) => parse(text, argument, ""))
+    ? Effect.flatMap(readText(argument.slice(1), argument), (text) => parse(text, argument, ""))
     : parse(argument, name, '\nQuote it for the shell, as in \'{"name":"value"}\', or give a file as @input.json.')

@@ -1,77 +1,43 @@
-import { once } from "node:events"
-import { statSync } from "node:fs"
-import { extname } from "node:path"
-import { pathToFileURL } from "node:url"
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
-import * as Predicate from "effect/Predicate"
-import type { Runnable } from "../builder/runnable.ts"
 import { isFlow } from "../builder/values.ts"
-import type { Values } from "../graph/graph.ts"
-import { withModel } from "./model.ts"
-import { registerModuleHooks } from "./module-hooks.ts"
-import { originOf } from "./origin.ts"
 import { holdsSecret } from "../engine/registry.ts"
-import { messageOf, UsageError } from "./usage-error.ts"
+import { type FlowModule, importModule, isDefinition, type LoadedFlow, refuse } from "./import-module.ts"
+import { withModel } from "./model.ts"
+import type { UsageError } from "./usage-error.ts"
 
-/** A flow whose types the command line cannot know. A service that it lacks shows when it runs. */
-export type LoadedFlow = Runnable<Values, Values, unknown>
+export type { FlowModule, LoadedFlow }
 
-export interface FlowModule {
-  readonly path: string
-  readonly flows: ReadonlyArray<LoadedFlow>
-  readonly defaultFlow: LoadedFlow | undefined
-  readonly services: Layer.Layer<never, unknown>
+interface Purpose {
+  /** The command is about one run that has begun, and that keeps its definition. */
+  readonly forStoredRun?: boolean
 }
 
-const extensions = [".ts", ".mts", ".cts", ".js", ".mjs", ".cjs"]
-
-const refuse = (message: string): Effect.Effect<never, UsageError> => Effect.fail(new UsageError({ message }))
-
-const cannotLoad = (path: string, error: unknown): UsageError =>
-  new UsageError({
-    message: `Cannot load ${originOf(error) ?? path}: ${messageOf(error)}`,
-    reportAs: Predicate.isTagged(error, "BrokenContract") ? "BrokenContract" : undefined
-  })
-
-/** With nothing left to wait for, Node would exit without a word. */
-const stalled = async (): Promise<never> => {
-  await once(process, "beforeExit")
-  throw new Error("It awaits a promise that nothing can settle.")
-}
-
-const importFile = Effect.fnUntraced(function* (path: string) {
-  const found = yield* Effect.try({
-    try: () => statSync(path, { throwIfNoEntry: false }),
-    catch: (error) => cannotLoad(path, error)
-  })
-  if (found === undefined) return yield* refuse(`There is no file ${path}.`)
-  if (found.isDirectory()) return yield* refuse(`${path} is a folder. Name the file that exports the flow.`)
-  if (!extensions.includes(extname(path))) return yield* refuse(`${path} is not a module. Name a .ts or .js file.`)
-  registerModuleHooks()
-  return yield* Effect.tryPromise({
-    try: (): Promise<Values> => Promise.race([import(pathToFileURL(path).href), stalled()]),
-    catch: (error) => cannotLoad(path, error)
-  })
-})
-
-/** Imports a module, and finds the flows and the `services` Layer that it exports. */
-export const loadModule = (path: string): Effect.Effect<FlowModule, UsageError> =>
+/** The flows and services of a module or of a definition. */
+export const loadModule = (
+  path: string,
+  { forStoredRun = false }: Purpose = {}
+): Effect.Effect<FlowModule, UsageError> =>
   Effect.gen(function* () {
-    const namespace = yield* importFile(path)
-    // A CommonJS module's exports arrive as one object.
-    const exported =
-      Predicate.isObject(namespace["default"]) && !isFlow(namespace["default"])
-        ? { ...namespace["default"], ...namespace }
-        : namespace
-    // The casts give up types that only the module's own compiler could check.
+    if (isDefinition(path)) {
+      const { loadDefinition } = yield* Effect.promise(() => import("./definition.ts"))
+      return yield* loadDefinition(path, forStoredRun)
+    }
+    const { exported, services } = yield* importModule(path)
+    // The cast gives up types that only the module's own compiler could check.
     const flows = [...new Set(Object.values(exported))].filter(isFlow) as ReadonlyArray<LoadedFlow>
-    const services = exported["services"] ?? Layer.empty
     if (flows.length === 0) return yield* refuse(`${path} exports no flow. Export one, and end it with .output(...).`)
-    if (!Layer.isLayer(services)) return yield* refuse(`The "services" that ${path} exports is not an Effect Layer.`)
     const defaultFlow = flows.find((flow) => flow === exported["default"])
     const graphs = flows.map(({ graph }) => graph)
-    return { path, flows, defaultFlow, services: withModel(services as unknown as Layer.Layer<never, unknown>, graphs) }
+    return {
+      path,
+      flows,
+      defaultFlow,
+      services: withModel(
+        services,
+        graphs,
+        graphs.some(({ definition }) => definition)
+      )
+    }
   })
 
 /** The newest version of the flow with this id; without one, the module's default export or its only flow. */
@@ -92,8 +58,8 @@ export const chooseFlow = (module: FlowModule, id: string | undefined): Effect.E
 }
 
 /** A module, less the flows that can have no stored run. */
-export const loadDurable = (path: string): Effect.Effect<FlowModule, UsageError> =>
-  Effect.map(loadModule(path), (module) => ({
+export const loadDurable = (path: string, purpose?: Purpose): Effect.Effect<FlowModule, UsageError> =>
+  Effect.map(loadModule(path, purpose), (module) => ({
     ...module,
     flows: module.flows.filter(({ graph }) => !holdsSecret(graph))
   }))

@@ -12,11 +12,14 @@ import { cancel } from "./commands/cancel.ts"
 import { check } from "./commands/check.ts"
 import { fork } from "./commands/fork.ts"
 import { graph } from "./commands/graph.ts"
+import { mcp } from "./commands/mcp.ts"
 import { prune } from "./commands/prune.ts"
 import { resume } from "./commands/resume.ts"
 import { run } from "./commands/run.ts"
 import { runs } from "./commands/runs.ts"
+import { schema } from "./commands/schema.ts"
 import { show } from "./commands/show.ts"
+import { tools } from "./commands/tools.ts"
 import { why } from "./commands/why.ts"
 import { exitOnceWritten, prepareProcess } from "./process.ts"
 import type { Refusal } from "./refusal.ts"
@@ -29,7 +32,7 @@ const { version }: { version: string } = JSON.parse(
 
 const keyflow = Command.make("keyflow").pipe(
   Command.withDescription("Run, answer and inspect typed workflows"),
-  Command.withSubcommands([run, answer, resume, cancel, fork, runs, show, why, graph, check, prune])
+  Command.withSubcommands([run, answer, resume, cancel, fork, runs, show, why, graph, check, prune, tools, schema, mcp])
 )
 
 const environment = Layer.mergeAll(

@@ -9,8 +9,15 @@ const callsModel = ({ steps }: FlowGraph): boolean =>
 // Imported only when it is built, so that no other command or module pays for loading the AI SDK.
 const fromEnvironment = Layer.unwrap(Effect.promise(async () => (await import("../ai/index.ts")).modelFromEnv))
 
-/** Gives model nodes the model that the environment names, unless `services` has one of its own. */
+/**
+ * Gives model nodes the model that the environment names, unless `services` has one of its own. Where flows are
+ * `defined`, a stored run may have model nodes that they have since lost.
+ */
 export const withModel = (
   services: Layer.Layer<never, unknown>,
-  graphs: ReadonlyArray<FlowGraph>
-): Layer.Layer<never, unknown> => (graphs.some(callsModel) ? Layer.provideMerge(services, fromEnvironment) : services)
+  graphs: ReadonlyArray<FlowGraph>,
+  defined: boolean
+): Layer.Layer<never, unknown> =>
+  graphs.some(callsModel) || (defined && process.env["KEYFLOW_MODEL"])
+    ? Layer.provideMerge(services, fromEnvironment)
+    : services

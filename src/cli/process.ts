@@ -9,6 +9,11 @@ export const printResult = (text: string): void => {
   writeStdout(text.endsWith("\n") ? text : `${text}\n`)
 }
 
+/** Writes part of a result just as it is. */
+export const writeResult = (chunk: string | Uint8Array): void => {
+  writeStdout(chunk)
+}
+
 /** From here on, what the user's code prints goes to standard error. */
 export const reserveStdout = (): void => {
   // The cast passes on the arguments of either overload.

@@ -35,7 +35,9 @@ export const printRun = (run: Run, json: boolean): void => {
 /** A script gets the main properties of a run here too, with a null `id`. */
 export const reportRefusal = ({ _tag, message, reportAs }: UsageError | Refusal, json: boolean): void => {
   const error = { _tag: reportAs ?? _tag, message, path: "" }
-  tellProblem(error)
+  // An editor follows a line that begins with file:line:column.
+  if (reportAs === "InvalidDefinition") tell(message)
+  else tellProblem(error)
   if (json) printJson({ id: null, status: "failed", output: null, error, waits: [] })
   process.exitCode = _tag === "UsageError" ? ExitStatus.usage : ExitStatus.failed
 }

@@ -24,7 +24,7 @@ export const answer = Command.make(
   Effect.fnUntraced(function* ({ run: id, path, by = currentUser(), json, ...options }) {
     if (json) reserveStdout()
     const value = yield* readJson(options.answer, "The answer")
-    const module = yield* loadDurable(options.module)
+    const module = yield* loadDurable(options.module, { forStoredRun: true })
     yield* attempt(() =>
       driveOne({ module, store: chooseStore(options.store), json, by }, async (engine) => {
         await engine.answer(id, path, value, { by, json: true })

@@ -22,7 +22,7 @@ export const cancel = Command.make(
   { module: moduleArgument, run: runArgument, store: storeFlag, json: jsonFlag },
   Effect.fnUntraced(function* ({ run: id, json, ...options }) {
     if (json) reserveStdout()
-    const module = yield* loadDurable(options.module)
+    const module = yield* loadDurable(options.module, { forStoredRun: true })
     yield* attempt(() =>
       drive({
         module,

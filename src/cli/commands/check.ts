@@ -37,7 +37,9 @@ export const check = Command.make(
     reserveStdout()
     // Here a broken contract is a finding, and no mistake in the command.
     const module = yield* Effect.mapError(loadModule(options.module), (error) =>
-      error.reportAs === "BrokenContract" ? new Refusal({ reportAs: error.reportAs, message: error.message }) : error
+      error.reportAs === "BrokenContract" || error.reportAs === "InvalidDefinition"
+        ? new Refusal({ reportAs: error.reportAs, message: error.message })
+        : error
     )
     yield* attempt(async () => {
       const store = chooseStore(options.store)

@@ -43,7 +43,7 @@ export const resume = Command.make(
     if (budget !== undefined && id === undefined) {
       return yield* new UsageError({ message: "A budget is for one run. Name the run to resume." })
     }
-    const module = yield* loadDurable(options.module)
+    const module = yield* loadDurable(options.module, { forStoredRun: id !== undefined })
     return yield* attempt(() => {
       const errand = { module, store: chooseStore(options.store), json }
       return id === undefined

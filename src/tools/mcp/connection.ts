@@ -2,6 +2,7 @@
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js"
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js"
 import * as Predicate from "effect/Predicate"
+import * as Result from "effect/Result"
 import { describeError } from "../../runtime/failure.ts"
 import type { McpServerAddress } from "./address.ts"
 import { McpUnavailable } from "./errors.ts"
@@ -12,13 +13,16 @@ const transportTo = async (server: McpServerAddress): Promise<Transport> => {
     const { StreamableHTTPClientTransport } = await import("@modelcontextprotocol/sdk/client/streamableHttp.js")
     // A redirect would take the headers to another host.
     const requestInit = { headers: { ...server.headers }, redirect: "error" } as const
-    // The SDK's own types disagree under exactOptionalPropertyTypes.
-    return new StreamableHTTPClientTransport(new URL(server.url), { requestInit }) as Transport
+    return new StreamableHTTPClientTransport(new URL(server.url), { requestInit })
   }
   const { StdioClientTransport } = await import("@modelcontextprotocol/sdk/client/stdio.js")
   const { command, args = [], env = {}, cwd = process.cwd() } = server
   const given = Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value] as const]))
-  return new StdioClientTransport({ command, args: [...args], env: Object.fromEntries(given), cwd })
+  const transport = new StdioClientTransport({ command, args: [...args], env: Object.fromEntries(given), cwd })
+  // A server with a timer or a pool of its own would outlive the end of its input.
+  const end = (): void => void Result.try(() => transport.pid !== null && process.kill(transport.pid))
+  process.once("exit", end)
+  return Object.assign(transport, { onclose: () => void process.off("exit", end) })
 }
 
 const loadSdk = (): Promise<{ readonly Client: typeof Client }> =>

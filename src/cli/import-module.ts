@@ -1,0 +1,74 @@
+import { once } from "node:events"
+import { statSync } from "node:fs"
+import { extname } from "node:path"
+import { pathToFileURL } from "node:url"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Predicate from "effect/Predicate"
+import type { Runnable } from "../builder/runnable.ts"
+import { isFlow, isNode } from "../builder/values.ts"
+import type { FlowGraph, Values } from "../graph/graph.ts"
+import { registerModuleHooks } from "./module-hooks.ts"
+import { originOf } from "./origin.ts"
+import { messageOf, UsageError } from "./usage-error.ts"
+
+/** A flow whose types the command line cannot know. A service that it lacks shows when it runs. */
+export type LoadedFlow = Runnable<Values, Values, unknown>
+
+export interface FlowModule {
+  readonly path: string
+  readonly flows: ReadonlyArray<LoadedFlow>
+  readonly defaultFlow: LoadedFlow | undefined
+  readonly services: Layer.Layer<never, unknown>
+  /** For a definition: makes the flow of a stored run from the text that the run keeps. */
+  readonly definitions?: (text: string) => FlowGraph
+}
+
+const extensions = [".ts", ".mts", ".cts", ".js", ".mjs", ".cjs"]
+
+export const isDefinition = (path: string): boolean => /\.(ya?ml|json)$/i.test(path)
+
+export const refuse = (message: string): Effect.Effect<never, UsageError> => Effect.fail(new UsageError({ message }))
+
+const cannotLoad = (path: string, error: unknown): UsageError =>
+  new UsageError({
+    message: `Cannot load ${originOf(error) ?? path}: ${messageOf(error)}`,
+    reportAs: Predicate.isTagged(error, "BrokenContract") ? "BrokenContract" : undefined
+  })
+
+/** With nothing left to wait for, Node would exit without a word. */
+const stalled = async (): Promise<never> => {
+  await once(process, "beforeExit")
+  throw new Error("It awaits a promise that nothing can settle.")
+}
+
+const importFile = Effect.fnUntraced(function* (path: string) {
+  const found = yield* Effect.try({
+    try: () => statSync(path, { throwIfNoEntry: false }),
+    catch: (error) => cannotLoad(path, error)
+  })
+  if (found === undefined) return yield* refuse(`There is no file ${path}.`)
+  if (found.isDirectory()) return yield* refuse(`${path} is a folder. Name the file that exports the flow.`)
+  if (!extensions.includes(extname(path)))
+    return yield* refuse(`${path} is not a module. Name a .ts or .js file, or a .yaml or .json definition.`)
+  registerModuleHooks()
+  return yield* Effect.tryPromise({
+    try: (): Promise<Values> => Promise.race([import(pathToFileURL(path).href), stalled()]),
+    catch: (error) => cannotLoad(path, error)
+  })
+})
+
+/** Imports a module, and finds the `services` Layer that it exports. */
+export const importModule = (
+  path: string
+): Effect.Effect<{ readonly exported: Values; readonly services: FlowModule["services"] }, UsageError> =>
+  Effect.gen(function* () {
+    const namespace = yield* importFile(path)
+    const main = namespace["default"]
+    // A CommonJS module's exports arrive as one object.
+    const exported = Predicate.isObject(main) && !isFlow(main) && !isNode(main) ? { ...main, ...namespace } : namespace
+    const services = exported["services"] ?? Layer.empty
+    if (!Layer.isLayer(services)) return yield* refuse(`The "services" that ${path} exports is not an Effect Layer.`)
+    // The cast gives up types that only the module's own compiler could check.
+    return { exported, services: services as unknown as FlowModule["services"] }
+  })
