@@ -7,7 +7,7 @@ import { checkFlow, type FlowDraft } from "../graph/check/flow.ts"
 import type { Block, Field, FlowGraph, Step } from "../graph/graph.ts"
 import { missingKey, mistypedKey } from "../graph/sentences.ts"
 import { blocksOf } from "../graph/traverse.ts"
-import { isPrivate, type Keys, missingSentence, type Origin, type Pass } from "./context.ts"
+import { exitSegment, isPrivate, type Keys, missingSentence, type Origin, type Pass } from "./context.ts"
 import type { Position } from "./invalid-definition.ts"
 import { type Fields, type Item, knownFields, namesOf, type Report } from "./item.ts"
 import { limits } from "./limits.ts"
@@ -141,15 +141,16 @@ export const compileFlow = (id: string, root: Item, fields: Fields, job: Job): B
   const outputOrigin: Origin = { item: named ?? list, keys: ends.at(-1) }
   for (const problem of problems) {
     const { sentence, key, path } = problem
+    const exit = /leaves early|can end the flow/.test(sentence)
+      ? origins.get(JSON.stringify([...path, exitSegment]))
+      : undefined
     const origin = sentence.startsWith("The output")
       ? outputOrigin
-      : (origins.get(JSON.stringify(path)) ?? { item: root })
+      : (exit ?? origins.get(JSON.stringify(path)) ?? { item: root })
     const [at, words] = place(problem, origin)
     const subject = sentence.slice(0, Math.max(0, sentence.indexOf(' reads "')))
     if (key !== undefined && sentence === missingKey(subject, key)) missing(subject, key, at, origin.keys)
-    // A generated step repeats the mistake of an id that is used twice.
-    else if (!(key !== undefined && isPrivate(key) && problems.some((other) => other.key === undefined)))
-      report(at, words)
+    else report(at, words)
   }
   for (const { name, schema } of restricted?.output ?? []) {
     const found = output.find((field) => field.name === name)

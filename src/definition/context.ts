@@ -30,6 +30,9 @@ export interface Origin {
   readonly keys?: Keys | undefined
 }
 
+/** Ends the path of an `end` or a `fail`, which has no id. */
+export const exitSegment = "/exit"
+
 /** One pass over the steps of one flow. */
 export interface Pass {
   readonly registry: Registry

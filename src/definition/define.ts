@@ -8,6 +8,7 @@ import { tolerantly } from "./context.ts"
 import { DefinitionDocument, parseDefinition, refusal, textOf, unnamedFile } from "./document.ts"
 import { type DefinitionProblem, InvalidDefinition } from "./invalid-definition.ts"
 import { type Fields, knownFields, namesOf, plain, type Report } from "./item.ts"
+import { limits } from "./limits.ts"
 import type { Registry } from "./registry.ts"
 import { flowFields } from "./steps/forms.ts"
 
@@ -46,7 +47,9 @@ export const define = (
     throw refusal(file, 'A definition is a list of steps, or an object with "steps".')
   }
   const problems: Array<DefinitionProblem> = []
-  const report: Report = ({ line, column }, sentence) => void problems.push({ file, line, column, sentence })
+  const report: Report = ({ line, column }, sentence) => {
+    if (problems.push({ file, line, column, sentence }) >= limits.problems) throw new InvalidDefinition(problems)
+  }
   const fields: Fields = root.items
     ? new Map([["steps", root]])
     : knownFields(root, restricted ? ["steps"] : flowFields, restricted ? "A plan" : "The definition", report)
@@ -70,7 +73,7 @@ export const define = (
   if (problems.length > 0) throw new InvalidDefinition(problems)
   if (restricted) return flowValue(graph)
   // The text that a run keeps must give the same id without the file's name.
-  const whole = fields.has("flow") ? text : textOf({ flow: head.id, ...plain(fields) }, file)
+  const whole = fields.has("flow") ? text : documentOf({ flow: head.id, ...plain(fields) }, file).text
   return flowValue({ ...graph, definition: { text: whole, build: definitions(registry) } })
 }
 

@@ -153,7 +153,7 @@ export const parseDefinition = (
   })
   const problems: Array<DefinitionProblem> = []
   const report: Report = ({ line, column }, sentence) => void problems.push({ file, line, column, sentence })
-  for (const error of [...errors, ...warnings].slice(0, 100)) {
+  for (const error of [...errors, ...warnings].slice(0, limits.problems)) {
     // What follows a syntax error on its line is an echo of it.
     const at = locate(error.pos[0])
     if (!problems.some(({ line }) => line === at.line)) report(at, syntaxSentence(error, text))

@@ -9,5 +9,7 @@ export const limits = {
   expressionLength: 2000,
   /** One for each operation, list item and field, and for each 16 characters, that an evaluation handles. */
   expressionWork: 1_000_000,
-  patternLength: 500
+  patternLength: 500,
+  /** Checking stops here. */
+  problems: 100
 } as const

@@ -5,6 +5,7 @@ import { lookUp, type View } from "../context.ts"
 import { hint, type Item } from "../item.ts"
 import { limits } from "../limits.ts"
 import { fieldNames } from "../template.ts"
+import { checkComparisons } from "./comparisons.ts"
 import { evaluator, typedEnvironment } from "./environment.ts"
 import { rewrite, Unfit } from "./rewrite.ts"
 
@@ -53,6 +54,7 @@ const compile = (text: string, item: Item, view: View): Expression => {
       `${view.who} has an expression that does not fit its keys: ${reasonOf(error)}.${field ? hint(field, [...types.values()].flatMap(fieldNames)) : ""}`
     )
   }
+  checkComparisons(ast, types, item, view)
   const run = evaluator(rewrite(ast, true).source, patterns, [...keys])
   return {
     keys: [...keys].filter((name) => view.keys?.get(name)?.certain ?? view.keys === undefined),

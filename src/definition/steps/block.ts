@@ -1,7 +1,8 @@
 import { nearestSpelling } from "../../builder/spelling.ts"
 import { flowValue, type NodeValue } from "../../builder/values.ts"
 import type { Block } from "../../graph/graph.ts"
-import { type Here, type Pass, viewAt } from "../context.ts"
+import { duplicateId } from "../../graph/sentences.ts"
+import { exitSegment, type Here, type Pass, viewAt } from "../context.ts"
 import { type Fields, hint, isText, type Item, knownFields } from "../item.ts"
 import { containers } from "./containers.ts"
 import { fieldsOf, type Form, formsFor } from "./forms.ts"
@@ -56,9 +57,12 @@ const formOf = (item: Item, given: Fields, { restricted, report, registry }: Pas
   return undefined
 }
 
-const stepsOf = (item: Item, around: ReadonlyArray<string>, pass: Pass): Block => {
+const stepsOf = (item: Item, around: ReadonlyArray<string>, ids: Set<string>, pass: Pass): Block => {
   const exit = pass.restricted ? undefined : exitOf(item, pass)
-  if (exit !== undefined) return exit
+  if (exit !== undefined) {
+    pass.locate([...around, exitSegment], { item })
+    return exit
+  }
   const given: Fields = isText(item) ? new Map([["use", item]]) : (item.fields ?? new Map())
   const form = formOf(item, given, pass)
   const named = given.get("id")
@@ -70,15 +74,22 @@ const stepsOf = (item: Item, around: ReadonlyArray<string>, pass: Pass): Block =
   const fields = knownFields({ ...item, fields: given }, fieldsOf(form, pass.restricted), who, pass.report)
   const here: Here = { ...viewAt(pass, who, item), pass, id, path: [...around, id], item, fields }
   const steps = stepsFor(form, subject, here)
+  // The checker tells steps apart by their ids, so it could not say which of two it means.
+  if (ids.size === ids.add(id).size) {
+    pass.report(named ?? item, `${duplicateId(id)} Give this step another "id".`)
+    return []
+  }
   for (const step of steps) if ("id" in step) pass.locate([...around, step.id], { item, keys: here.keys })
   if (steps[0] !== undefined) pass.made(steps[0], item)
   return steps
 }
 
 /** A list of steps. One step may stand for a list of one, and nothing for an empty list. */
-export const blockOf = (item: Item, path: ReadonlyArray<string>, pass: Pass): Block =>
-  (item.items ?? (item.value === null ? [] : [item])).flatMap((each) => {
-    const steps = stepsOf(each, path, pass)
+export const blockOf = (item: Item, path: ReadonlyArray<string>, pass: Pass): Block => {
+  const ids = new Set<string>()
+  return (item.items ?? (item.value === null ? [] : [item])).flatMap((each) => {
+    const steps = stepsOf(each, path, ids, pass)
     if (steps.length === 0) pass.lost(each)
     return steps
   })
+}
