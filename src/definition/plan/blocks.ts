@@ -1,0 +1,16 @@
+import type { Block, Step } from "../../graph/graph.ts"
+import { blocksOf } from "../../graph/traverse.ts"
+
+/** The steps of a block, at any depth, but not those inside a tool. */
+export const stepsIn = (block: Block): ReadonlyArray<Step> =>
+  block.flatMap((step) => [step, ...blocksOf(step).flatMap(stepsIn)])
+
+/** The step with each block that is directly inside it changed. */
+export const withBlocks = (step: Step, change: (block: Block) => Block): Step => {
+  if (step.kind === "map" || step.kind === "loop") return { ...step, body: change(step.body) }
+  if (step.kind !== "branch" && step.kind !== "parallel") return step
+  const arms = step.arms.map((arm) => ({ ...arm, steps: change(arm.steps) }))
+  return step.kind === "branch"
+    ? { ...step, arms, otherwise: step.otherwise && change(step.otherwise) }
+    : { ...step, arms }
+}

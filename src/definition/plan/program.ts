@@ -1,0 +1,54 @@
+// Write, show, run. It is gone through again over the journal, so all that follows the first step comes from its text.
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { underOwnNames } from "../../builder/keys.ts"
+import type { FlowGraph, NodeStep, Values } from "../../graph/graph.ts"
+import type { Program, ProgramSteps } from "../../graph/model-work.ts"
+import { structOf } from "../../runtime/values/fields.ts"
+import { metered } from "./allowance.ts"
+import { outlineOf } from "./outline.ts"
+import { flowOf, type Planner } from "./planner.ts"
+import { writingStep } from "./write-plan.ts"
+
+const questionStep = ({ reads }: Planner): NodeStep => ({
+  kind: "node",
+  id: "plan:confirm",
+  description: "A model wrote this plan. None of it has run.",
+  reads: underOwnNames([
+    { name: "outline", schema: Schema.String, optional: false },
+    { name: "plan", schema: Schema.String, optional: false },
+    { name: "reads", schema: structOf(reads), optional: false }
+  ]),
+  writes: underOwnNames([{ name: "approved", schema: Schema.Boolean, optional: false }]),
+  work: { kind: "confirm", require: "approved" },
+  policy: {}
+})
+
+const runningStep = (planner: Planner, flow: FlowGraph): NodeStep => ({
+  kind: "node",
+  id: "plan",
+  reads: underOwnNames(flow.input),
+  writes: underOwnNames(flow.output),
+  work: { kind: "flow", flow: metered(flow, planner) },
+  policy: {}
+})
+
+export const programOf = (planner: Planner, confirm: boolean): Program => {
+  const question = questionStep(planner)
+
+  const run = Effect.fnUntraced(function* (reads: Values, steps: ProgramSteps): Effect.fn.Return<unknown, unknown> {
+    const written = yield* steps.perform("write[0]", writingStep(planner, steps.retry), reads)
+    const plan = String(written.writes?.["plan"])
+    const flow = flowOf(planner, plan)
+    if (confirm) yield* steps.perform("run[0]", question, { outline: outlineOf(flow, planner.size), plan, reads })
+    return (yield* steps.perform("run[0]", runningStep(planner, flow), reads)).writes
+  })
+
+  const parts = [
+    { place: "write[]", step: writingStep(planner, undefined) },
+    // The rules that look for a pause know it by this option.
+    ...(confirm ? [{ place: "run[]", step: { ...question, policy: { confirm } } }] : []),
+    ...planner.tools.map((step) => ({ place: "run[]/plan", step }))
+  ]
+  return { ...planner.traits, kind: "program", parts, run }
+}
