@@ -33,6 +33,8 @@ const unquotedTemplate = 'YAML reads an unquoted {{ as an object. Put the whole 
 const syntaxSentence = ({ code, message, pos }: Yaml.YAMLError, text: string): string => {
   const line = text.slice(text.lastIndexOf("\n", pos[0] - 1) + 1, pos[0] + 2)
   if (/(^|[:,[-])\s*\{\{/.test(line) && !/["']/.test(line)) return unquotedTemplate
+  if (/:\u00A0|^[ -]*\u00A0/.test(text.slice(pos[0]).split("\n", 1)[0] ?? ""))
+    return "This line has a no-break space where YAML needs an ordinary one."
   if (code === "MULTIPLE_DOCS") return "A file holds one definition, but a second begins here."
   if (code === "NON_STRING_KEY") return "A field's name must be plain text."
   if (code === "BLOCK_AS_IMPLICIT_KEY") return `${message}. If the value holds ": ", put it in quotes.`

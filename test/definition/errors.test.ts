@@ -95,8 +95,9 @@ output: [sad]
     ["multiplied by aliases", ["a0: &a0 x", ...laughs].join("\n"), "aliases written out"],
     ["full of aliases", `[&a x, ${"*a, ".repeat(101)}]`, "more than 100 aliases"],
     ["its own alias", "&a [*a]", "no finished anchor"],
-    ["long", `[${"say, ".repeat(1001)}]`, "more than 1000 steps"],
+    ["long", Array.from({ length: 1001 }, (_, index) => ({ id: `s${index}`, use: "say" })), "more than 1000 steps"],
     ["UTF-16", Buffer.from("[say]", "utf16le").toString(), "UTF-8"],
+    ["spaced with a no-break space", "flow:\u00A0a\nsteps: []", "no-break space"],
     ["two documents", "[say]\n---\n[say]", "a second begins"],
     ["code", { steps: [() => {}] }, "only plain data"]
   ])("is refused when it is %s", (_, text, sentence) => {

@@ -33,7 +33,14 @@ export const innerFields = {
   decide: [...modelFields, "into", "choices", "minConfidence", "otherwise"],
   agent: [
     ...modelFields.filter((name) => name !== "repairs"),
-    ...["writes", "text", "tools", "given", "maxTurns", "maxCallsPerTurn", "maxHistory", "maxResult"]
+    "writes",
+    "text",
+    "tools",
+    "given",
+    "maxTurns",
+    "maxCallsPerTurn",
+    "maxHistory",
+    "maxResult"
   ]
 } satisfies Partial<Record<Form, ReadonlyArray<string>>>
 
