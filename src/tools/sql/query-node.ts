@@ -47,6 +47,16 @@ export const tooLarge = ({ maxRows, maxBytes }: Limits, over: "rows" | "bytes"):
     message: `The query gives more than ${over === "rows" ? maxRows : maxBytes} ${over}. Narrow it, aggregate, or add a LIMIT.`
   })
 
+export const inTime = <A, E, R>(
+  query: Effect.Effect<A, E, R>,
+  { millis }: Limits
+): Effect.Effect<A, E | QueryFailed, R> =>
+  Effect.timeoutOrElse(query, {
+    duration: millis,
+    orElse: () =>
+      Effect.fail(new QueryFailed({ message: `The query was stopped after ${millis} ms.`, permanent: false }))
+  })
+
 const Value = Schema.Union([
   Schema.String,
   Schema.Finite,
@@ -92,8 +102,6 @@ export const queryNode = <Id extends string, Query extends string | undefined, R
     millis: Math.min(Math.ceil(Duration.toMillis(settings.timeLimit ?? "30 seconds")), 2 ** 31 - 1)
   }
   const absent = Object.fromEntries(Object.keys(reads).map((name) => [name, null]))
-  const late = (): Effect.Effect<never, QueryFailed> =>
-    Effect.fail(new QueryFailed({ message: `The query was stopped after ${limits.millis} ms.`, permanent: false }))
   return tool(id, {
     description:
       settings.description ?? `Runs ${write ? "an SQL statement" : "a read-only SQL query"}, and gives its rows.`,
@@ -103,7 +111,6 @@ export const queryNode = <Id extends string, Query extends string | undefined, R
     run: (input: { query?: string; parameters?: Row }) => {
       const parameters = query === undefined ? (input.parameters ?? {}) : { ...absent, ...input }
       return execute(query ?? input.query ?? "", mapValues(parameters, toDatabase), limits).pipe(
-        Effect.timeoutOrElse({ duration: limits.millis, orElse: late }),
         Effect.map((rows) => ({ rows: rows.map(plainRow) }))
       )
     }

@@ -8,7 +8,7 @@ import type { Schemas } from "../../builder/types/fields.ts"
 import { QueryFailed, ToolNotSet } from "../errors.ts"
 import { type Setting, settingOf } from "../setting.ts"
 import { attempt } from "../tool.ts"
-import { queryNode, type QuerySettings, type QueryTool, tooLarge } from "./query-node.ts"
+import { inTime, queryNode, type QuerySettings, type QueryTool, tooLarge } from "./query-node.ts"
 import type { Reply, Request } from "./sqlite-process.ts"
 import { statementOf } from "./statement.ts"
 
@@ -42,7 +42,7 @@ const ask = (request: Request): Effect.Effect<Reply> =>
         child.send(request)
       }),
     (child) => Effect.sync(() => child.kill("SIGKILL"))
-  ).pipe(processes.withPermits(1))
+  )
 
 /**
  * Makes a node that queries an SQLite file, read-only by default. Give it a `query` with `reads` for its parameters,
@@ -72,7 +72,8 @@ export const sqlQuery = <
       const { parts, values } = yield* attempt(() => statementOf(query, parameters, { ...limits, sqlite: true }))
       const file = yield* attempt(() => settingOf("database", settings.database))
       if (!existsSync(file)) return yield* new ToolNotSet({ message: `The setting "database" names no file.` })
-      const reply = yield* ask({ ...limits, parent: process.pid, file, query: parts.join("? "), values })
+      const request = { ...limits, parent: process.pid, file, query: parts.join("? "), values }
+      const reply = yield* inTime(ask(request), limits).pipe(processes.withPermits(1))
       if ("rows" in reply) return reply.rows
       if ("over" in reply) return yield* tooLarge(limits, reply.over)
       return yield* new QueryFailed({ message: `The query failed: ${reply.fault}`, permanent: !reply.busy })

@@ -1,0 +1,65 @@
+import { parse } from "csv-parse/sync"
+import * as Schema from "effect/Schema"
+import type { UnreadableFile } from "../errors.ts"
+import type { Tool } from "../tool.ts"
+import { fileNode, type FileSettings } from "./file-node.ts"
+import { isFilled, type Line, type Table, tableOf, tableReads, tableWrites, titleHint } from "./table.ts"
+import { textOf } from "./text.ts"
+
+export interface CsvSettings extends FileSettings {
+  /** By default, whichever of comma, semicolon, tab and `|` the header has. */
+  readonly delimiter?: string
+}
+
+const delimiters = [",", ";", "\t", "|"]
+
+const delimiterOf = (text: string): string => {
+  const [header = "", ...rest] = text
+    .replace(/"[^"]*"/g, "quoted")
+    .split("\n")
+    .filter((line) => /[^\s,;|]/.test(line))
+  const inHeader = delimiters.filter((each) => header.includes(each))
+  if (inHeader.length === 0 && rest.some((line) => delimiters.some((each) => line.includes(each)))) {
+    throw new Error(`Its first row has one column, and a later row has more. ${titleHint} Or set "delimiter".`)
+  }
+  const count = (line: string, delimiter: string): number => line.split(delimiter).length
+  const fitting =
+    inHeader.length < 2
+      ? inHeader
+      : inHeader.filter((each) => rest.every((line) => count(line, each) === count(header, each)))
+  if (inHeader.length < 2 || fitting.length === 1) return fitting[0] ?? ","
+  throw new Error(`Its header has ${inHeader.map((each) => JSON.stringify(each)).join(" and ")}. Set "delimiter".`)
+}
+
+const linesOf = (whole: string, headerRow: number | undefined, given: string | undefined): Array<Line<string>> => {
+  // Excel's own way to name the delimiter.
+  const named = /^"?sep=(.)"?\n/.exec(whole)?.[1]
+  const above = (headerRow ?? (named === undefined ? 1 : 2)) - 1
+  const text = whole.split("\n").slice(above).join("\n")
+  const lines: Array<Line<string>> = []
+  // Empty lines stand in for those above the header, so that the parser's messages count from the file's start.
+  parse("\n".repeat(Math.min(above, whole.length)) + text, {
+    delimiter: given ?? named ?? delimiterOf(text),
+    trim: true,
+    relax_column_count: true,
+    skip_empty_lines: true,
+    on_record: (cells: Array<string>, { lines: number }) => {
+      if (cells.some(isFilled)) lines.push({ number, cells })
+      return null
+    }
+  })
+  return lines
+}
+
+/** Makes a node that reads a CSV file under `root`. Cells stay text, so `007` and `1.234` are never guessed at. */
+export const readCsv = <Id extends string>(
+  id: Id,
+  settings: CsvSettings
+): Tool<Id, { path: string; headerRow?: number }, Table<string>, UnreadableFile> =>
+  fileNode(id, settings, {
+    kind: "a CSV file",
+    reads: tableReads,
+    writes: tableWrites(Schema.String),
+    parse: (bytes, { headerRow }: { path: string; headerRow?: number }) =>
+      tableOf(linesOf(textOf(bytes), headerRow, settings.delimiter))
+  })

@@ -1,0 +1,174 @@
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import { strFromU8, strToU8, unzipSync, zipSync } from "fflate"
+import { describe, expect, it } from "vitest"
+import writeExcel from "write-excel-file/node"
+import { readCsv, readExcel, readPdf, readText, readWord } from "../../src/tools/index.ts"
+import { optionalPackage } from "../../src/tools/optional-package.ts"
+import { call, failure, folder } from "./support.ts"
+
+const path = "file"
+const holding = (content: string | Uint8Array) => {
+  const root = folder()
+  writeFileSync(join(root, path), content)
+  return { root }
+}
+
+describe("readText", () => {
+  it("gives the same text with a byte-order mark and CRLF", async () => {
+    expect(await call(readText("r", holding("\uFEFFé\r\n報\r\n")), { path: "./file" })).toEqual({ text: "é\n報\n" })
+  })
+
+  it.each(["latin1", "utf16le"] as const)("refuses %s", async (encoding) => {
+    expect((await failure(readText("r", holding(Buffer.from("café", encoding))), { path })).message).toContain(
+      "Save it as UTF-8"
+    )
+  })
+
+  it("stays under its root", async () => {
+    const outer = holding("private").root
+    const root = join(outer, "root")
+    mkdirSync(root)
+    writeFileSync(join(root, ".env"), "private")
+    writeFileSync(join(root, "own"), "public")
+    symlinkSync(join(outer, path), join(root, "link"))
+    symlinkSync(outer, join(root, "up"))
+    symlinkSync("own", join(root, "alias"))
+    const node = readText("r", { root })
+    for (const path of ["../file", "a/../../file", join(outer, "file"), "link", "up/file", ".env", "own\0"]) {
+      expect((await failure(node, { path }))._tag).toBe("NotAllowed")
+    }
+    expect(await call(node, { path: "alias" })).toEqual({ text: "public" })
+    expect((await failure(node, { path: "none" })).message).toBe('There is no file "none".')
+    expect((await failure(node, { path: "." })).message).toBe('"." is not a file.')
+  })
+
+  it("caps the size", async () => {
+    expect(await call(readText("r", { ...holding("123"), maxBytes: 3 }), { path })).toEqual({ text: "123" })
+    expect((await failure(readText("r", { ...holding("1234"), maxBytes: 3 }), { path }))._tag).toBe("TooLarge")
+  })
+})
+
+describe("readCsv", () => {
+  const table = { columns: ["id", "note"], rows: [{ id: "007", note: "1,5" }] }
+
+  it.each([
+    'id,note\n007,"1,5"',
+    '\uFEFF"id",note\r\n007,"1,5"\r\n',
+    "id;note\n007;1,5\n",
+    "id\tnote\n007\t1,5\n",
+    "sep=;\nid;note\n007;1,5\n",
+    "\n;;\n id ; note;\n\n007; 1,5;\n;;\n"
+  ])("reads %j", async (text) => {
+    expect(await call(readCsv("r", holding(text)), { path })).toEqual(table)
+  })
+
+  it("starts at the header row that it is given", async () => {
+    expect(await call(readCsv("r", holding('Sales, "May\n\nid;note\n007;1,5')), { path, headerRow: 3 })).toEqual(table)
+  })
+
+  it.each([
+    ["Sales\nid;note\n1;2", 'set "headerRow"'],
+    ["Sales,\nid,note\n1,2", 'set "headerRow"'],
+    ["id,id\n1,2", 'two columns named "id"'],
+    ["id,note\n\n1", "Row 3 has 1 of the header's 2 columns"],
+    ["id,note\n1,2,5", "Row 2 has a value in column 3"],
+    ["id,note\n1,2\nid,note", "Row 3 repeats the header"],
+    ["a,b;c\n1,2;3", 'Set "delimiter"'],
+    ['id,note\n1,"open', "Quote Not Closed"],
+    ["", "no header"]
+  ])("names what is wrong with %j", async (text, cause) => {
+    expect(await failure(readCsv("r", holding(text)), { path })).toMatchObject({
+      _tag: "UnreadableFile",
+      message: expect.stringContaining(cause)
+    })
+  })
+})
+
+describe("readExcel", () => {
+  const book = (...sheets: Array<Array<Array<any>>>) =>
+    writeExcel(sheets.map((data, index) => ({ data, sheet: `S${index + 1}`, dateFormat: "yyyy-mm-dd" }))).toBuffer()
+
+  it("keeps each cell's type", async () => {
+    const bytes = await book([["a", "b", "c", "d", "e"], [], ["007", 1.5, true, null, new Date("2024-02-29")]])
+    const { rows } = await call(readExcel("r", holding(bytes)), { path })
+    expect(rows).toEqual([{ a: "007", b: 1.5, c: true, d: null, e: "2024-02-29" }])
+  })
+
+  it("asks which sheet and which header row", async () => {
+    const node = readExcel("r", holding(await book([["a"], [1]], [[], ["Title"], ["a", "b"], [1, 2]])))
+    expect((await failure(node, { path })).message).toContain('Set "sheet" to one of "S1", "S2".')
+    expect((await failure(node, { path, sheet: "S2" })).message).toContain('set "headerRow"')
+    expect((await call(node, { path, sheet: "S2", headerRow: 3 })).rows).toEqual([{ a: 1, b: 2 }])
+  })
+
+  it("shows a formula's error", async () => {
+    const parts = unzipSync(await book([["a"], [77]]))
+    const sheet = "xl/worksheets/sheet1.xml"
+    parts[sheet] = strToU8(
+      strFromU8(parts[sheet]!).replace(/<c r="A2".*?<\/c>/, '<c r="A2" t="e"><f>1/0</f><v>#DIV/0!</v></c>')
+    )
+    expect((await call(readExcel("r", holding(zipSync(parts))), { path })).rows).toEqual([{ a: "#DIV/0!" }])
+  })
+
+  it("refuses a file that unpacks too far, or is no workbook", async () => {
+    const swollen = holding(zipSync({ "a.xml": new Uint8Array(200_000) }))
+    expect((await failure(readExcel("r", { ...swollen, maxBytes: 10_000 }), { path }))._tag).toBe("TooLarge")
+    expect((await failure(readExcel("r", holding("a,b")), { path })).message).toContain("Save it as .xlsx")
+  })
+})
+
+describe("readWord", () => {
+  it("keeps paragraphs and line breaks", async () => {
+    const body = "<w:p><w:r><w:t>Größe 1</w:t><w:br/><w:t>2</w:t></w:r></w:p><w:p><w:r><w:t>End</w:t></w:r></w:p>"
+    const xml = `<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body>${body}</w:body></w:document>`
+    const node = readWord("r", holding(zipSync({ "word/document.xml": strToU8(xml) })))
+    expect(await call(node, { path })).toEqual({ text: "Größe 1\n2\n\nEnd" })
+  })
+})
+
+describe("readPdf", { timeout: 30_000 }, () => {
+  const pdf = (...pages: Array<string>) => {
+    const font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    const objects = [
+      "<</Type/Catalog/Pages 2 0 R>>",
+      `<</Type/Pages/Count ${pages.length}/Kids[${pages.map((_, n) => `${3 + 2 * n} 0 R`).join(" ")}]>>`,
+      ...pages.flatMap((text, n) => {
+        const stream = `BT /F 12 Tf 20 100 Td (${text}) Tj ET`
+        return [
+          `<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 200]/Resources${font}/Contents ${4 + 2 * n} 0 R>>`,
+          `<</Length ${stream.length}>>\nstream\n${stream}\nendstream`
+        ]
+      })
+    ]
+    let file = "%PDF-1.4\n"
+    let table = `xref\n0 ${objects.length + 1}\n0000000000 65535 f \n`
+    for (const [n, object] of objects.entries()) {
+      table += `${String(file.length).padStart(10, "0")} 00000 n \n`
+      file += `${n + 1} 0 obj\n${object}\nendobj\n`
+    }
+    return `${file}${table}trailer\n<</Size ${objects.length + 1}/Root 1 0 R>>\nstartxref\n${file.length}\n%%EOF`
+  }
+
+  it("reads each page, and names those without text", async () => {
+    expect(await call(readPdf("r", holding(pdf("One", "Two", ""))), { path })).toEqual({
+      text: "One\n\nTwo",
+      blankPages: [3]
+    })
+  })
+
+  it("refuses a scan, and what is no PDF", async () => {
+    expect((await failure(readPdf("r", holding(pdf(""))), { path })).message).toContain("needs OCR")
+    expect((await failure(readPdf("r", holding("words")), { path })).message).toContain(
+      '"file" cannot be read as a PDF'
+    )
+  })
+})
+
+it("says how to install a package that is missing", async () => {
+  const name = "keyflow-absent"
+  await expect(optionalPackage(name, () => import(name))).rejects.toMatchObject({
+    _tag: "ToolNotSet",
+    message: expect.stringContaining(`npm install ${name}`)
+  })
+})
