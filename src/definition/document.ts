@@ -135,6 +135,8 @@ export const parseDefinition = (
   const text = source.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n")
   if (text.includes("\0") || text.includes("\uFFFD"))
     throw refusal(file, "The definition is not UTF-8 text. Save it as UTF-8.")
+  if (text.trimStart().startsWith("//"))
+    throw refusal(file, "JSON has no // comments. In YAML, a comment begins with #.")
   const lines = new Yaml.LineCounter()
   lines.addNewLine(0)
   for (const { index } of text.matchAll(/\n/g)) lines.addNewLine(index + 1)

@@ -98,6 +98,7 @@ output: [sad]
     ["long", Array.from({ length: 1001 }, (_, index) => ({ id: `s${index}`, use: "say" })), "more than 1000 steps"],
     ["UTF-16", Buffer.from("[say]", "utf16le").toString(), "UTF-8"],
     ["spaced with a no-break space", "flow:\u00A0a\nsteps: []", "no-break space"],
+    ["under a // comment", '// note\n{"steps":[]}', "no // comments"],
     ["two documents", "[say]\n---\n[say]", "a second begins"],
     ["code", { steps: [() => {}] }, "only plain data"]
   ])("is refused when it is %s", (_, text, sentence) => {
