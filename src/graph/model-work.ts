@@ -56,7 +56,7 @@ export interface ModelStep extends StepContext {
 /** Work that chooses its steps as it goes. It is run again over the journal, so it must do nothing but `perform`. */
 export interface Program extends ModelTraits {
   readonly kind: "program"
-  /** The steps that it may perform, for rules that must know them beforehand. `place` has `[]` for each index. */
+  /** The steps that it may perform, for rules that must know them beforehand. `place` ends in an index, written `[]`. */
   readonly parts: ReadonlyArray<{ readonly place: string; readonly step: NodeStep }>
   /** Gives the node's writes. It is also run where services are missing, so only its steps may use them. */
   readonly run: (input: Values, steps: ProgramSteps) => Effect.Effect<unknown, unknown>
