@@ -4,6 +4,7 @@ import { SqlClient } from "effect/sql/SqlClient"
 import { describe, expect, it } from "vitest"
 import { run, type SomeNode } from "../../src/index.ts"
 import { sqlClientQuery } from "../../src/tools/index.ts"
+import { plainRow } from "../../src/tools/sql/query-node.ts"
 import { alone } from "./support.ts"
 
 /** The node's output or error, and how many rows there are once another has been added after it. */
@@ -39,10 +40,19 @@ describe("sqlClientQuery", () => {
     })
   })
 
+  it("keeps a blob exact", async () => {
+    const { result } = await query(sqlClientQuery("q", { query: "SELECT x'00ff' AS b" }))
+    expect(result).toEqual({ rows: [{ b: { base64: "AP8=" } }] })
+  })
+
   it("writes when allowed, unless the rows are too many", async () => {
     const settings = { query: "DELETE FROM t RETURNING n", write: true }
     expect((await query(sqlClientQuery("q", settings))).left).toBe(1)
     expect((await query(sqlClientQuery("q", { ...settings, maxRows: 2 }))).left).toBe(4)
+  })
+
+  it("gives an array of big integers as exact JSON text", () => {
+    expect(plainRow({ ids: [1n, 9007199254740993n] })).toEqual({ ids: '[1,"9007199254740993"]' })
   })
 
   it("takes no SQL from input on a client that cannot be stopped", async () => {

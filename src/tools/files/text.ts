@@ -8,7 +8,8 @@ export type TextTool<Id extends string> = Tool<Id, { path: string }, { text: str
 
 /** Without a byte-order mark, and with `\n` at each line's end. */
 export const textOf = (bytes: Uint8Array): string => {
-  if (!isUtf8(bytes) || bytes.includes(0)) throw new Error("It is not UTF-8 text. Save it as UTF-8.")
+  if (!isUtf8(bytes)) throw new Error("It is not UTF-8 text. Save it as UTF-8.")
+  if (bytes.includes(0)) throw new Error("It holds a NUL character, as UTF-16 and binary files do. Save it as UTF-8.")
   return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n")
 }
 

@@ -38,10 +38,9 @@ type Rows = ReadonlyArray<Readonly<Record<string, unknown>>>
 
 const withinLimits = (rows: Rows, limits: Limits): Effect.Effect<Rows, ReturnType<typeof tooLarge>> => {
   if (rows.length > limits.maxRows) return Effect.fail(tooLarge(limits, "rows"))
-  const plain = rows.map(plainRow)
-  return Buffer.byteLength(JSON.stringify(plain)) > limits.maxBytes
+  return Buffer.byteLength(JSON.stringify(rows.map(plainRow))) > limits.maxBytes
     ? Effect.fail(tooLarge(limits, "bytes"))
-    : Effect.succeed(plain)
+    : Effect.succeed(rows)
 }
 
 const execute = Effect.fnUntraced(

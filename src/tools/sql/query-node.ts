@@ -65,13 +65,18 @@ const Value = Schema.Union([
   Schema.Struct({ base64: Schema.String })
 ])
 
-const fromDatabase = (value: unknown): unknown => {
+const plainScalar = (value: unknown): unknown => {
   if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : String(value)
   if (typeof value === "number") return Number.isFinite(value) ? value : String(value)
   if (value instanceof Uint8Array) return { base64: Buffer.from(value).toString("base64") }
-  if (value instanceof Date) return value.toISOString()
-  return typeof value === "object" && value !== null ? JSON.stringify(value) : value
+  return value instanceof Date ? value.toISOString() : value
 }
+
+/** An array or a JSON column comes as JSON text. */
+const fromDatabase = (value: unknown): unknown =>
+  typeof value !== "object" || value === null || value instanceof Uint8Array || value instanceof Date
+    ? plainScalar(value)
+    : JSON.stringify(value, (_, part: unknown) => plainScalar(part))
 
 const isBlob = Schema.is(Value.members[4])
 
