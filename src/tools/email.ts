@@ -6,7 +6,7 @@ import type { SendMailOptions } from "nodemailer"
 import { EmailFailed, messageOf, NotAllowed } from "./errors.ts"
 import { optionalPackage } from "./optional-package.ts"
 import { type Setting, settingOf, urlOf, withoutSecrets } from "./setting.ts"
-import { attempt, type Tool, tool, type ToolSettings } from "./tool.ts"
+import { attempt, type Sender, tool, type ToolSettings } from "./tool.ts"
 
 export interface EmailSettings<To = Setting | undefined> extends ToolSettings {
   /** `smtp://user:password@host:587`, or `smtps://` for TLS from the start. */
@@ -82,7 +82,7 @@ const deliver = async (url: URL, mail: SendMailOptions, signal: AbortSignal): Pr
 export const sendEmail = <Id extends string, To extends Setting | undefined = undefined>(
   id: Id,
   settings: EmailSettings<To>
-): Tool<Id, EmailReads<To>, { messageId: string }, EmailFailed> => {
+): Sender<Id, EmailReads<To>, { messageId: string }, EmailFailed> => {
   const { from, to: fixed, allow } = settings
   const only = allow === undefined ? "" : ` Only: ${allow.join(", ")}.`
   const domain = /@([a-z\d.-]+)>?\s*$/i.exec(from)?.[1] ?? "keyflow.invalid"

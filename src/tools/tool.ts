@@ -6,7 +6,17 @@ import type { StepContext } from "../graph/graph.ts"
 import { type GuardError, isToolError, type ToolError, ToolNotSet } from "./errors.ts"
 
 /** A standard node. Give it `retry`, `timeout`, `confirm` or other key names through `.with`. */
-export type Tool<Id extends string, Reads, Writes, E, R = never> = Node<Id, Reads, Writes, E | GuardError, R>
+export type Tool<Id extends string, Reads, Writes, E, R = never, Settings = {}> = Node<
+  Id,
+  Reads,
+  Writes,
+  E | GuardError,
+  R,
+  Settings
+>
+
+/** A node that sends. An agent or a plan that has it as a tool can pause, and its type says so. */
+export type Sender<Id extends string, Reads, Writes, E> = Tool<Id, Reads, Writes, E, never, { readonly sends: true }>
 
 export interface ToolSettings {
   /** What a model or an operator is told of the node, in place of the standard text. */
@@ -22,15 +32,16 @@ interface Definition<R> {
 }
 
 // The cast: settings decide which keys a node has, so each factory states its own type. The runtime checks the values.
-export const tool = <Id extends string, Reads, Writes, E, R = never>(
+export const tool = <Id extends string, Reads, Writes, E, R = never, Settings = {}>(
   id: Id,
   definition: Definition<R>
-): Tool<Id, Reads, Writes, E, R> => makeNode(id, definition) as unknown as Tool<Id, Reads, Writes, E, R>
+): Tool<Id, Reads, Writes, E, R, Settings> =>
+  makeNode(id, definition) as unknown as Tool<Id, Reads, Writes, E, R, Settings>
 
 /** Lifts work that throws these nodes' errors. Anything else that it throws is a defect. */
 export const attempt = <A>(work: () => A | Promise<A>): Effect.Effect<A, ToolError> =>
-  Effect.tryPromise({ try: async () => work(), catch: (error) => error }).pipe(
-    Effect.catch((error) => (isToolError(error) ? Effect.fail(error) : Effect.die(error)))
+  Effect.promise(async () => work()).pipe(
+    Effect.catchDefect((error) => (isToolError(error) ? Effect.fail(error) : Effect.die(error)))
   )
 
 /** A limit that is `NaN` would hold nothing back. */

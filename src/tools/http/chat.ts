@@ -1,7 +1,7 @@
 import * as Schema from "effect/Schema"
 import { type HttpFailed, TooLarge, ToolNotSet } from "../errors.ts"
 import { type Setting, urlOf } from "../setting.ts"
-import { attempt, type Tool, tool, type ToolSettings } from "../tool.ts"
+import { attempt, type Sender, tool, type ToolSettings } from "../tool.ts"
 import { refusalOf, send } from "./exchange.ts"
 
 export interface ChatSettings extends ToolSettings {
@@ -42,7 +42,7 @@ const services: Readonly<Record<ChatSettings["service"], Service>> = {
 export const chatMessage = <Id extends string>(
   id: Id,
   settings: ChatSettings
-): Tool<Id, { text: string }, {}, HttpFailed> => {
+): Sender<Id, { text: string }, {}, HttpFailed> => {
   if (!Object.hasOwn(services, settings.service))
     throw new ToolNotSet({ message: `"service" must be "slack" or "discord".` })
   const { longest, escape, payload } = services[settings.service]

@@ -7,6 +7,7 @@ import type { Runnable } from "../../builder/runnable.ts"
 import type { OpenEngine } from "../../engine/open-engine.ts"
 import type { Run } from "../../engine/run-view.ts"
 import type { Values } from "../../graph/graph.ts"
+import type { ErrorInfo } from "../../graph/error-info.ts"
 import { describeError } from "../../runtime/failure.ts"
 import { decodeInput } from "../../runtime/json.ts"
 import { structOf } from "../../runtime/values/fields.ts"
@@ -66,8 +67,8 @@ const replyOf = ({ id, status, output, waits, error }: Run): Reply => {
   return { text: JSON.stringify(structured), structured, isError: error !== null }
 }
 
-const attempt = <A>(work: () => Promise<A>): Effect.Effect<A, unknown> =>
-  Effect.tryPromise({ try: work, catch: (error) => error })
+const attempt = <A>(work: () => Promise<A>): Effect.Effect<A, ErrorInfo> =>
+  Effect.tryPromise({ try: work, catch: (error) => describeError(error) })
 
 const orRefusal = Effect.match({
   onSuccess: replyOf,
