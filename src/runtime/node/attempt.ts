@@ -116,7 +116,8 @@ export const attemptNode = (call: Call, frame: Frame, attempt: number): Attempte
         )
   if (limit !== undefined) attempted = withLimit(limit, call, attempted)
   if (breaker !== undefined) attempted = withBreaker(breaker, path, attempted)
-  if (run.deadlines.now() - run.yieldedAt < longestTurn) return attempted
+  // A durable run waits for its commit anyway, and a yield here would split that commit in two.
+  if (run.host !== undefined || run.deadlines.now() - run.yieldedAt < longestTurn) return attempted
   return Effect.flatMap(Effect.yieldNow, () => {
     run.yieldedAt = run.deadlines.now()
     return attempted
