@@ -119,6 +119,10 @@ async function example([file, ...args]) {
 const tasks = {
   start: (args) => example([at("examples/digest/main.ts"), ...args]),
   example,
+  keyflow: async (args) => {
+    await build()
+    await run(node, [at(readJson("package.json").bin.keyflow), ...args], { cwd: callerFolder })
+  },
   build,
   prepare: build,
   test: async (args) => {
