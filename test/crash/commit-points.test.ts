@@ -27,6 +27,9 @@ test("a SIGKILL before or after each named commit point repeats only the step wh
     if (extra.length > 0) repeated[id] = extra
   }
   expect(repeated).toEqual({
+    // A start shares its commit with the end before it.
+    "before node started": ["first"],
+    "before undo started": ["last:undo"],
     "before node completed": ["second"],
     "before recovery begun": ["replaced"],
     "before rollback begun": ["last"],
