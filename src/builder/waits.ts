@@ -23,8 +23,8 @@ const recorded = (given: Given, writes: ReadonlyArray<Field>): string => {
 
 const questionKind = (
   kind: Question["kind"]
-): NodeKind<"require" | "record" | "notify" | "remindAfter" | "deadline"> => ({
-  options: ["require", "record", "notify", "remindAfter", "deadline"],
+): NodeKind<"require" | "record" | "role" | "notify" | "remindAfter" | "deadline"> => ({
+  options: ["require", "record", "role", "notify", "remindAfter", "deadline"],
   work: (options, writes) => {
     const { site } = options.notify
     const notify = options.notify.ifGiven(sideStep)
@@ -36,6 +36,7 @@ const questionKind = (
       kind,
       require: options.require.ifGiven((name) => required(name, writes)),
       record: options.record.ifGiven((name) => recorded(name, writes)),
+      role: options.role.ifGiven((name) => name.string("the name of a role")),
       notify,
       remindAfter,
       deadline: deadline === Infinity ? undefined : deadline

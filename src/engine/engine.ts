@@ -58,6 +58,12 @@ const operationsOf = (core: Core): Operations<"effect"> => {
     get: open(get) as Operations<"effect">["get"],
     settled: open(settled) as Operations<"effect">["settled"],
     list: (filter = {}) => whileOpen(core, () => Effect.map(store.list(filter), (rows) => rows.map(listed))),
+    waits: (filter = {}) =>
+      whileOpen(core, () =>
+        Effect.map(store.allWaits(filter), (waits) =>
+          waits.map(({ info, deadline: _, ...wait }) => Object.assign(wait, JSON.parse(info)))
+        )
+      ),
     answer: (id, wait, value, options) => open(answer)(id, typeof wait === "string" ? wait : wait.step, value, options),
     resume: open(resume),
     resumeAll: open(resumeAll),
@@ -65,9 +71,13 @@ const operationsOf = (core: Core): Operations<"effect"> => {
     fork: open(fork),
     prune: open(prune),
     check: open(check),
-    register: ({ graph }) =>
+    flows: () => whileOpen(core, () => Effect.succeed(registry.flows)),
+    register: ({ graph }, { hot = false } = {}) =>
       whileOpen(core, () =>
-        Effect.andThen(registry.add(graph), store.reconsider({ flow: graph.id, version: graph.version }, now()))
+        Effect.andThen(
+          registry.add(graph, hot ? now() : undefined),
+          store.reconsider({ flow: graph.id, version: graph.version }, now())
+        )
       ),
     journal: (id) => whileOpen(core, () => Effect.map(loadRun(store, id), ({ entries }) => entries)),
     events: (id, options) => events(core, id, options),

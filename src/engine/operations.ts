@@ -4,7 +4,7 @@ import type * as Stream from "effect/Stream"
 import type { AnswerOf, SomeNode } from "../builder/index.ts"
 import type { Durable, Runnable } from "../builder/runnable.ts"
 import type { BrokenContract } from "../graph/broken-contract.ts"
-import type { Values } from "../graph/graph.ts"
+import type { FlowGraph, Values } from "../graph/graph.ts"
 import type { Recorded } from "../runtime/entries.ts"
 import type { InvalidInput } from "../runtime/errors.ts"
 import type { EngineClosed, FlowChanged, NoSuchRun, RunExists, UnknownFlow } from "./errors.ts"
@@ -14,8 +14,8 @@ import type { EventsOptions, RunEvent } from "./operations/events.ts"
 import type { ForkError, ForkOptions } from "./operations/fork.ts"
 import type { LookOptions } from "./operations/look.ts"
 import type { StartOptions } from "./operations/start.ts"
-import type { Run, RunId, RunSummary } from "./run-view.ts"
-import type { RunFilter, StoreError } from "./store.ts"
+import type { Run, RunId, RunSummary, RunWait } from "./run-view.ts"
+import type { RunFilter, StoreError, WaitFilter } from "./store.ts"
 
 export type Face = "effect" | "promise"
 
@@ -36,6 +36,8 @@ export interface Operations<F extends Face, Services = unknown> {
   readonly settled: <Output = Values>(id: RunId<Output>, options?: LookOptions) => Gives<F, Run<Output>, NoSuchRun>
   /** Newest first. */
   readonly list: (filter?: RunFilter) => Gives<F, ReadonlyArray<RunSummary>>
+  /** The open waits of all runs, newest first. */
+  readonly waits: (filter?: WaitFilter) => Gives<F, ReadonlyArray<RunWait>>
   /** Answers a wait, named by its node or its path. The answer is stored when this ends; use `settled` for what follows. */
   readonly answer: <Target extends string | SomeNode>(
     id: string,
@@ -56,8 +58,13 @@ export interface Operations<F extends Face, Services = unknown> {
   readonly fork: (id: string, options: ForkOptions) => Gives<F, RunId, ForkError>
   /** Deletes runs that have ended, and says how many. */
   readonly prune: (options: PruneOptions) => Gives<F, number, InvalidInput>
-  /** Holds one more flow, in place of any with its id and version. Runs in memory finish their stretch as they began it. */
-  readonly register: (flow: Runnable<never, unknown, unknown, Services | Durable>) => Gives<F, void, BrokenContract>
+  /** Holds one more flow, in place of any with its id and version. With `hot`, runs under way keep the old one. */
+  readonly register: (
+    flow: Runnable<never, unknown, unknown, Services | Durable>,
+    options?: { readonly hot?: boolean | undefined }
+  ) => Gives<F, void, BrokenContract>
+  /** The flows that it holds, in every version. */
+  readonly flows: () => Gives<F, ReadonlyArray<FlowGraph>>
   /** The unfinished runs of the engine's flows that could not go on under this code. */
   readonly check: () => Gives<F, ReadonlyArray<StuckRun>>
   readonly journal: (id: string) => Gives<F, ReadonlyArray<Recorded>, NoSuchRun>

@@ -43,6 +43,8 @@ export class Registry {
 
   /** Flows made from the definitions that stored runs keep, by text. */
   readonly #rebuilt = new Map<string, FlowGraph>()
+  /** Flows that a hot update replaced, oldest first. Each still serves the runs that were created before `until`. */
+  readonly #retired: Array<{ readonly flow: FlowGraph; readonly until: number }> = []
   readonly #build: Build | undefined
 
   constructor(build: Build | undefined) {
@@ -70,6 +72,11 @@ export class Registry {
     row: RunRow,
     { created: { definition: text } }: StoredRun
   ): Effect.Effect<FlowGraph, UnknownFlow | FlowChanged> {
+    const began = this.#retired.find(
+      ({ flow, until }) =>
+        flow.id === row.flow && flow.version === row.version && row.createdAt < until && flow.definition?.text === text
+    )
+    if (began !== undefined) return Effect.succeed(began.flow)
     const build = this.#builderFor(row)
     if (text === undefined || build === undefined || this.find(row)?.definition?.text === text) return this.require(row)
     return Effect.try({
@@ -97,11 +104,17 @@ export class Registry {
     )
   }
 
-  /** Holds a flow, in place of any other with its id and version. */
-  add(flow: FlowGraph): Effect.Effect<void, BrokenContract> {
+  get flows(): ReadonlyArray<FlowGraph> {
+    return [...this.#flows.values()].flatMap((versions) => [...versions.values()])
+  }
+
+  /** Holds a flow, in place of any other with its id and version. That one keeps the runs from before `hotAt`. */
+  add(flow: FlowGraph, hotAt?: number): Effect.Effect<void, BrokenContract> {
     const problems = secretsIn(flow)
     if (problems.length > 0) return Effect.fail(new BrokenContract(problems))
     return Effect.sync(() => {
+      const replaced = this.find({ flow: flow.id, version: flow.version })
+      if (replaced !== undefined && hotAt !== undefined) this.#retired.push({ flow: replaced, until: hotAt })
       this.#rebuilt.clear()
       this.#flows.set(flow.id, (this.#flows.get(flow.id) ?? new Map<number, FlowGraph>()).set(flow.version, flow))
     })

@@ -10,6 +10,8 @@ export type RunId<Output = Values> = string & { readonly "~output"?: Output }
 export interface Wait {
   readonly path: string
   readonly kind: Question["kind"]
+  /** The role that whoever answers must have. */
+  readonly role?: string
   readonly description?: string
   /** What the node reads, in JSON form. */
   readonly reads: Values
@@ -36,6 +38,7 @@ export interface RunSummary {
   readonly updatedAt: number
   /** When a timer next moves a paused run. */
   readonly wakeAt: number | null
+  readonly startedBy?: string
   readonly traceId?: string
   readonly forkedFrom?: string
 }
@@ -44,4 +47,11 @@ export interface Run<Output = Values> extends RunSummary {
   /** Null until the run has completed. It is in JSON form if the engine lacks a flow that decodes it. */
   readonly output: Output | null
   readonly waits: ReadonlyArray<Wait>
+}
+
+export interface RunWait extends Wait {
+  readonly runId: string
+  readonly flow: string
+  /** Give it as `before` for the next page. */
+  readonly position: number
 }

@@ -105,6 +105,14 @@ export interface RunFilter {
   readonly before?: string | undefined
 }
 
+export interface WaitFilter {
+  /** Only the waits of these flows. */
+  readonly flows?: ReadonlyArray<string> | undefined
+  /** 50 by default. */
+  readonly limit?: number | undefined
+  readonly before?: number | undefined
+}
+
 export interface FlowVersion {
   readonly flow: string
   readonly version: number
@@ -164,6 +172,12 @@ export interface StoreService {
   readonly journal: (id: string, after: number) => Result<ReadonlyArray<JournalRow>>
   /** A run's open waits, in the order in which they were opened. */
   readonly waits: (id: string) => Result<ReadonlyArray<OpenWait>>
+  /** The open waits of all runs, newest first. `before` is the `position` of the last one of the page before. */
+  readonly allWaits: (
+    filter: WaitFilter
+  ) => Result<ReadonlyArray<OpenWait & { readonly position: number; readonly runId: string; readonly flow: string }>>
+  /** Raises the number kept under this name to `to`, and gives what it was: how far a schedule has come. */
+  readonly advance: (name: string, to: number) => Result<number | undefined>
   /** Deletes runs of these statuses last changed before `before`, and expired cache entries, and gives the space back. */
   readonly prune: (
     filter: {

@@ -53,6 +53,7 @@ export const linkTo = ({ traceId, spanId, sampled }: Tracer.AnySpan): TraceLink 
 export class Stretch implements Host {
   readonly journal: JournalWriter
   readonly meter: Meter
+  readonly tools: Host["tools"]
   readonly salt: string
   readonly nonce: string
   readonly flush: Effect.Effect<void>
@@ -74,10 +75,12 @@ export class Stretch implements Host {
       traceId: summary.traceId,
       forkedFrom: summary.forkedFrom,
       budget: summary.budget,
-      defined: summary.defined
+      defined: summary.defined,
+      startedBy: summary.startedBy
     }
     this.meter = Meter.of(stored.entries)
     this.meter.onChange = () => this.#summarize({})
+    this.tools = stored.created.tools
     this.salt = stored.created.salt
     this.nonce = stored.nonce
     this.run = new RunState(flow, { ...options.options, runId: lease.id }, fiber, this)

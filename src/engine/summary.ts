@@ -18,6 +18,7 @@ export interface Summary {
   readonly budget?: Budget | undefined
   /** The run keeps a definition of its own. */
   readonly defined?: true | undefined
+  readonly startedBy?: string | undefined
   readonly traceId?: string | undefined
   readonly forkedFrom?: string | undefined
 }
@@ -31,7 +32,7 @@ export const errorSummary = ({ error, path }: Failure): ErrorInfo & Values => {
 }
 
 export const listed = (row: RunRow): RunSummary => {
-  const { error, traceId, forkedFrom, usage = noUsage, budget } = summaryOf(row)
+  const { error, traceId, forkedFrom, startedBy, usage = noUsage, budget } = summaryOf(row)
   const { id, flow, version, status, createdAt, updatedAt } = row
   return {
     id,
@@ -44,6 +45,7 @@ export const listed = (row: RunRow): RunSummary => {
     createdAt,
     updatedAt,
     wakeAt: status === "paused" ? row.wakeAt : null,
+    ...(startedBy !== undefined && { startedBy }),
     ...(traceId !== undefined && { traceId }),
     ...(forkedFrom !== undefined && { forkedFrom })
   }

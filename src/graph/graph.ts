@@ -78,6 +78,8 @@ export interface Question {
   readonly require?: string | undefined
   /** The name of the one write that is no part of the answer: keyflow fills it with an `AnswerRecord`. */
   readonly record?: string | undefined
+  /** The role that whoever answers must have. */
+  readonly role?: string | undefined
   readonly notify?: Notification | undefined
   readonly remindAfter?: number | undefined
   readonly deadline?: number | undefined

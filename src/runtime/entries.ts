@@ -83,6 +83,9 @@ export type RunEntry = { readonly path: "" } &
         readonly input: Texts
         /** The text of the definition that the run's flow was made from, if it was. */
         readonly definition?: string
+        /** Who started it, and the tools that they may use. */
+        readonly by?: string | undefined
+        readonly tools?: ReadonlyArray<string> | undefined
         readonly salt: string
         readonly nonce: string
         readonly trace?: TraceLink

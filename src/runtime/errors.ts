@@ -54,6 +54,11 @@ export class BudgetExceeded extends Data.TaggedError("BudgetExceeded")<Placed> {
   readonly permanent: boolean = true
 }
 
+/** Whoever started the run may not use this tool, or whoever answers lacks the role. */
+export class Forbidden extends Data.TaggedError("Forbidden")<Placed> {
+  readonly permanent: boolean = true
+}
+
 /** The run was cancelled; `cause` is the signal's reason. */
 export class Cancelled extends Data.TaggedError("Cancelled")<Placed & { readonly cause?: unknown }> {
   readonly permanent: boolean = true
@@ -82,6 +87,7 @@ export type FlowError =
   | WaitExpired
   | Crashed
   | BudgetExceeded
+  | Forbidden
   | Cancelled
   | RollbackFailed
 

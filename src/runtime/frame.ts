@@ -1,6 +1,6 @@
 import type * as Effect from "effect/Effect"
 import type * as Semaphore from "effect/Semaphore"
-import type { BranchStep, LoopStep, MapStep, NodeStep, ParallelStep, Values, Write } from "../graph/graph.ts"
+import type { BranchStep, LoopStep, MapStep, NodeStep, ParallelStep, Values, Work, Write } from "../graph/graph.ts"
 import type { LiveBlock } from "../graph/liveness.ts"
 import type { Entry } from "./entries.ts"
 import type { NodeKind, Outcome } from "./events.ts"
@@ -35,6 +35,8 @@ export interface Frame {
   readonly recall: Recall | undefined
   /** By a limit's name, the one slot of it that a subflow around this block holds. Its own nodes take turns in it. */
   readonly heldSlots: ReadonlyMap<string, Semaphore.Semaphore> | undefined
+  /** Set inside a program, in a run that may use only some tools. */
+  readonly toolIds?: ReadonlyMap<Work, string>
   /** Tells the subflows around this block that a failure was covered up or a person asked, so that they are not cached. */
   readonly onRecovery: (() => void) | undefined
 }

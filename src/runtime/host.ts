@@ -17,6 +17,7 @@ export type Settlement =
 /** What a person or machine needs in order to answer. */
 export interface Asked {
   readonly kind: Question["kind"]
+  readonly role?: string | undefined
   readonly description?: string | undefined
   readonly reads: Cells
   readonly answer: object
@@ -29,6 +30,8 @@ export interface Host {
   /** Whatever is appended to it is on its way to the store. */
   readonly journal: Journal
   readonly meter: Meter
+  /** The ids of the tools that the run may use; undefined for all. */
+  readonly tools: ReadonlyArray<string> | undefined
   readonly salt: string
   readonly nonce: string
   /** Gives the stretch's first event. */

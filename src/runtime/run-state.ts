@@ -46,6 +46,7 @@ export class RunState {
   readonly watched: boolean
   readonly host: Host | undefined
   readonly meter: Meter
+  readonly tools: Host["tools"]
   /** Attempts that an interruption does not stop, and that a cancellation or suspension must therefore reach. */
   readonly shielded: Set<{ cancel(): void; abandon(): void }> = new Set()
   /** When each waiting lane will wake by itself. */
@@ -72,6 +73,7 @@ export class RunState {
     this.id = options.runId ?? randomUUID()
     this.flow = flow
     this.host = host
+    this.tools = host?.tools
     this.meter = host?.meter ?? new Meter(options.budget)
     this.#salt = host?.salt ?? randomUUID()
     this.#nonce = host?.nonce ?? this.#salt

@@ -23,6 +23,8 @@ export interface QuestionOptions<Input, Answer, Writes> extends Omit<NodeOptions
   readonly validate?: (answer: Answer, input: Input) => string | undefined
   /** A boolean write. If it is answered `false`, the node fails with `Rejected`. */
   readonly require?: Offer<keyof Answer & string>
+  /** The role that a token needs in order to answer over HTTP. */
+  readonly role?: string
   /** Tells someone, once the wait is stored. It is a step of its own, with 3 retries by default. */
   readonly notify?: SideStep<(input: Input, step: NotifyContext) => unknown>
   /** Calls `notify` once more, with `step.reminder` set, if there is no answer by then. */

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type { FlowGraph, NodeStep } from "../../graph/graph.ts"
 import { patternOf } from "../../graph/path.ts"
 import { placesIn } from "../../graph/traverse.ts"
-import { InvalidInput, InvalidWrite } from "../../runtime/errors.ts"
+import { Forbidden, InvalidInput, InvalidWrite } from "../../runtime/errors.ts"
 import { catching, describeError } from "../../runtime/failure.ts"
 import type { Call } from "../../runtime/frame.ts"
 import type { Settlement } from "../../runtime/host.ts"
@@ -29,6 +29,8 @@ import { sameTexts } from "./start.ts"
 export interface AnswerOptions {
   /** Who answers. It is journaled, and goes to the key that the node's `record` names. */
   readonly by?: string | undefined
+  /** The roles of whoever answers, checked against the wait's `role`. Without this the caller is trusted. */
+  readonly roles?: ReadonlyArray<string> | undefined
   /** The value is in JSON form, in which a date or a bigint is a string. */
   readonly json?: boolean | undefined
 }
@@ -40,6 +42,7 @@ export type AnswerError =
   | NoSuchWait
   | AlreadyAnswered
   | AmbiguousWait
+  | Forbidden
   | InvalidInput
   | StoreError
 
@@ -91,7 +94,7 @@ export const answer = Effect.fnUntraced(function* (
   runId: string,
   target: string | NodeStep,
   value: unknown,
-  { by, json }: AnswerOptions = {}
+  { by, json, roles }: AnswerOptions = {}
 ): Effect.fn.Return<void, AnswerError> {
   const { store, registry, worker } = core
   const stored = yield* loadRun(store, runId)
@@ -112,6 +115,11 @@ export const answer = Effect.fnUntraced(function* (
   const early = signalAt(flow, path)
   const step = call?.step ?? early
   if (step === undefined) return yield* notOpen("has no wait at")
+
+  const role = "role" in step.work ? step.work.role : undefined
+  if (role !== undefined && roles?.includes(role) === false) {
+    return yield* new Forbidden({ path, message: `Only someone with the role "${role}" may answer "${path}".` })
+  }
 
   const [fields, subject] = [answerFields(step), `The answer to "${path}"`]
   const cells = yield* acceptInput(

@@ -105,7 +105,7 @@ const enclosing: ReadonlySet<string> = new Set(["subflow", "program", "branch", 
 export const fork = Effect.fnUntraced(function* (
   core: Core,
   runId: string,
-  { from, id = randomUUID(), version, budget }: ForkOptions
+  { from, id = randomUUID(), version, budget, by, tools }: ForkOptions
 ): Effect.fn.Return<string, ForkError> {
   yield* checkBudget(budget)
   const row = yield* requireRow(core.store, runId)
@@ -122,7 +122,9 @@ export const fork = Effect.fnUntraced(function* (
     })
   }
   const { trace: _, definition: __, ...rest } = source.created
-  const created = { ...rest, ...(flow.definition && { definition: flow.definition.text }) }
+  // A fork may use no tool that the first run could not.
+  const allowed = rest.tools?.filter((tool) => tools?.includes(tool) ?? true) ?? tools
+  const created = { ...rest, by, tools: allowed, ...(flow.definition && { definition: flow.definition.text }) }
   const kept = [created, ...inherited(source, from)]
   const mark = { type: "forked", path: "", time: core.now(), from: runId, at: from, nonce: randomUUID() } as const
   const entries = [...kept, mark].map((entry, index) => ({ ...entry, seq: index + 1 }))
@@ -133,7 +135,12 @@ export const fork = Effect.fnUntraced(function* (
       id,
       flow,
       entries,
-      summary: { forkedFrom: runId, budget: budget ?? summaryOf(row).budget, defined: flow.definition && true }
+      summary: {
+        forkedFrom: runId,
+        startedBy: by,
+        budget: budget ?? summaryOf(row).budget,
+        defined: flow.definition && true
+      }
     },
     (existing) => existing.entries.some((entry) => entry.type === "forked" && entry.from === runId && entry.at === from)
   )

@@ -21,6 +21,10 @@ export interface StartOptions {
   readonly id?: string | undefined
   /** The most that the run's model calls may use. */
   readonly budget?: Budget | undefined
+  /** Who starts it. */
+  readonly by?: string | undefined
+  /** The ids of the tools that it may use: of the nodes that a model calls, and those that send. All by default. */
+  readonly tools?: ReadonlyArray<string> | undefined
 }
 
 const longestId = 200
@@ -67,7 +71,7 @@ export const start = Effect.fnUntraced(function* (
   core: Core,
   given: FlowGraph,
   values: unknown,
-  { id = randomUUID(), budget }: StartOptions = {}
+  { id = randomUUID(), budget, by, tools }: StartOptions = {}
 ): Effect.fn.Return<string, InvalidInput | UnknownFlow | RunExists | NoSuchRun | StoreError> {
   yield* checkBudget(budget)
   const flow = yield* core.registry.require({ flow: given.id, version: given.version })
@@ -81,12 +85,14 @@ export const start = Effect.fnUntraced(function* (
     time: core.now(),
     input,
     ...secrets,
+    by,
+    tools,
     ...(flow.definition && { definition: flow.definition.text }),
     ...(span && { trace: linkTo(span) })
   }
   return yield* createRun(
     core,
-    { id, flow, entries: [created], summary: { budget, defined: flow.definition && true } },
+    { id, flow, entries: [created], summary: { budget, startedBy: by, defined: flow.definition && true } },
     (existing) => sameTexts(existing.created.input, input)
   )
 })

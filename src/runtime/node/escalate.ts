@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { Recorded } from "../entries.ts"
-import { Rejected } from "../errors.ts"
+import { Forbidden, Rejected } from "../errors.ts"
 import { catching, crashedAt, type Failure, isRecoverable } from "../failure.ts"
 import { type Call, type NodeResult, record } from "../frame.ts"
 import { escalationCall } from "./escalation-call.ts"
@@ -13,7 +13,9 @@ type Performed = Effect.Effect<NodeResult, Failure>
 // A notice is about a question that is open already.
 const needsPerson = ({ path, step, kind }: Call, { error }: Failure): boolean =>
   (crashedAt(error, path) && kind !== "notify") ||
-  (step.policy.onFailure === "escalate" && isRecoverable(error) && !(error instanceof Rejected))
+  (step.policy.onFailure === "escalate" &&
+    isRecoverable(error) &&
+    !(error instanceof Rejected || error instanceof Forbidden))
 
 /** Runs `tried`, and asks a person about each failure that the node's options, or its crashes, call for. */
 export const escalating = (call: Call, tried: () => Performed): Performed => {

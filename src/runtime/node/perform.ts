@@ -10,6 +10,7 @@ import { withCache } from "./cache.ts"
 import { confirmCall } from "./confirm.ts"
 import { escalating } from "./escalate.ts"
 import { byKey } from "./keys.ts"
+import { refusedTool } from "./permission.ts"
 import { lenientInput } from "./reads.ts"
 import { recallNode } from "./recall.ts"
 import { recover, recoverBy, skip } from "./recover.ts"
@@ -33,6 +34,8 @@ const work = (call: Call, known: StepRecord | undefined, span: Tracer.Span | und
       return Effect.fail(thrown(path, cause, "skipIf"))
     }
   }
+  const refused = refusedTool(call)
+  if (refused !== undefined) return Effect.fail(refused)
   const tried = (): Performed =>
     cache === undefined
       ? attempts(call, frame, span)

@@ -8,6 +8,7 @@ import { showValues } from "../json.ts"
 import { type Cells, makeCell, readAll } from "../values/cell.ts"
 import { codecOf } from "../values/codec.ts"
 import { callOf } from "./call.ts"
+import { withTools } from "./permission.ts"
 import { checkedInput, invalidRead } from "./reads.ts"
 import { complaintAbout } from "./writes.ts"
 
@@ -48,7 +49,9 @@ export const runProgram = (call: Call, program: Program, frame: Frame): Effect.E
         if (span?._tag === "Span") for (const [name, value] of Object.entries(attributes)) span.attribute(name, value)
       },
       perform: (place, step, input, named) =>
-        catching(() => callOf(step, contextOf(path, step, input), enter(frame, path, `${path}/${place}`))).pipe(
+        catching(() =>
+          callOf(step, contextOf(path, step, input), enter(withTools(frame, program), path, `${path}/${place}`))
+        ).pipe(
           Effect.flatMap((inner) => frame.interpreter.perform(named === undefined ? inner : { ...inner, span: named })),
           Effect.map((result) => performed(step, result))
         )

@@ -84,7 +84,13 @@ const open = (
     pause === undefined ? undefined : Math.ceil(now + pause)
   const [until, remindAt] = same ? [same.until, same.remindAt] : [after(question.deadline), after(question.remindAfter)]
   const { kind } = question
-  const asked = { kind, description: step.description, reads: conformedReads(call), answer: answerSchema(step) }
+  const asked = {
+    kind,
+    role: question.role,
+    description: step.description,
+    reads: conformedReads(call),
+    answer: answerSchema(step)
+  }
   record(frame, {
     type: "waiting",
     path,

@@ -5,11 +5,12 @@ import { sqlCache } from "./cache.ts"
 import { committer } from "./commit.ts"
 import type { Database, Liveness, Parameter } from "./database.ts"
 import { groupCommits } from "./group-commit.ts"
+import { advance } from "./marks.ts"
 import { ownership } from "./ownership.ts"
 import { pruneCache, pruneRuns } from "./prune.ts"
 import { due, get, journal, list } from "./reads.ts"
 import { toName } from "./rows.ts"
-import { cancel, inbox, openWaits, settle } from "./waits.ts"
+import { allWaits, cancel, inbox, openWaits, settle } from "./waits.ts"
 
 /** One owner's store. Closing the scope finishes the writes that are queued, and refuses any call after that. */
 export const sqlStore = (database: Database, liveness: Liveness): Effect.Effect<StoreService, never, Scope.Scope> =>
@@ -40,6 +41,8 @@ export const sqlStore = (database: Database, liveness: Liveness): Effect.Effect<
       list: (filter) => read((query) => list(query, filter)),
       journal: (id, after) => read((query) => journal(query, id, after)),
       waits: (id) => read((query) => openWaits(query, id)),
+      allWaits: (filter) => read((query) => allWaits(query, filter)),
+      advance: (name, to) => write((query) => advance(query, database.forUpdate, name, to)),
       prune: (filter, now) =>
         pruneRuns(access, filter).pipe(Effect.tap(pruneCache(access, now)), Effect.tap(database.shrink)),
       cache: sqlCache(access)

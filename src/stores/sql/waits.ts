@@ -1,8 +1,8 @@
 // A wait is `open`, then perhaps `settled` (in its run's inbox), then `closed`.
 import * as Effect from "effect/Effect"
-import type { Batch, Inbox, OpenWait, RunStatus, Settled, StoreService } from "../../engine/store.ts"
+import type { Batch, Inbox, OpenWait, RunStatus, Settled, StoreService, WaitFilter } from "../../engine/store.ts"
 import type { Query, Sql } from "./database.ts"
-import { fromName, hasEnded, overValues, toName } from "./rows.ts"
+import { fromName, hasEnded, overValues, toLimit, toName } from "./rows.ts"
 
 const open = overValues(
   5,
@@ -123,3 +123,27 @@ export const settle = (
     if (how !== "expiry") yield* nudge(query, id, 0, now)
     return { outcome: "settled" }
   })
+
+export const allWaits = (
+  query: Query,
+  { flows, limit = 50, before = Number.MAX_SAFE_INTEGER }: WaitFilter
+): Sql<Effect.Success<ReturnType<StoreService["allWaits"]>>> =>
+  flows?.length === 0
+    ? Effect.succeed([])
+    : Effect.map(
+        query<OpenWait & { position: number; id: string; flow: string }>(
+          `SELECT position, id, flow, path, info, deadline FROM waits CROSS JOIN runs
+           WHERE key = run AND state = 'open' AND position < ? ${flows ? `AND flow IN (${flows.map(() => "?").join(", ")})` : ""}
+           ORDER BY position DESC LIMIT ?`,
+          [before, ...(flows ?? []).map(toName), toLimit(limit)]
+        ),
+        (waits) =>
+          waits.map(({ position, id, flow, path, info, deadline }) => ({
+            position,
+            runId: fromName(id),
+            flow: fromName(flow),
+            path: fromName(path),
+            info,
+            deadline
+          }))
+      )

@@ -46,12 +46,14 @@ const migrations: ReadonlyArray<ReadonlyArray<string>> = [
       UNIQUE (run, path)
     )`,
     "CREATE INDEX waits_by_state ON waits (run, state)",
+    "CREATE INDEX waits_open ON waits (position) WHERE state = 'open'",
     // A foreign key would do the same, at the cost of a look-up for every entry written.
     `CREATE TRIGGER runs_deleted AFTER DELETE ON runs BEGIN
       DELETE FROM journal WHERE run = old.key;
       DELETE FROM waits WHERE run = old.key;
     END`,
     "CREATE TABLE owners (id TEXT PRIMARY KEY) WITHOUT ROWID",
+    "CREATE TABLE marks (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID",
     "CREATE TABLE cache (key TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, writes TEXT NOT NULL)",
     "CREATE INDEX cache_by_expiry ON cache (expires_at)"
   ]
