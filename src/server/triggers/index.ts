@@ -1,0 +1,6 @@
+export { type EventCaller, type EventOutcome, type IncomingEvent } from "./dispatch.ts"
+export { onEvent, type SignalOnEvent, type StartOnEvent } from "./on-event.ts"
+export { schedule, type ScheduleOptions } from "./schedule.ts"
+export { type RunningTriggers, startTriggers, type TriggersOptions } from "./start-triggers.ts"
+export type { Trigger } from "./trigger.ts"
+export { webhook, type WebhookOptions } from "./webhook.ts"

@@ -1,0 +1,52 @@
+import * as Cron from "effect/Cron"
+import * as Result from "effect/Result"
+import { brand } from "../../builder/brand.ts"
+import type { Values } from "../../graph/graph.ts"
+import { broken, checkFlow, type FlowOrId, idOf, type Schedule, type Trigger } from "./trigger.ts"
+
+export type ScheduleOptions<Input> = {
+  /** Five fields, or six with seconds first. */
+  readonly cron: string
+  /** Such as "Europe/Berlin". UTC by default, wherever the process runs. */
+  readonly timeZone?: string | undefined
+  /** Begins the id of each run. The flow's id by default, so a flow's second schedule needs one. */
+  readonly name?: string | undefined
+  /** Which ticks start when they are over a minute late, as after downtime. "latest" by default. */
+  readonly missed?: Schedule["missed"] | undefined
+} & ({} extends Input
+  ? { readonly input?: Input | ((tick: Date) => Input) }
+  : { readonly input: Input | ((tick: Date) => Input) })
+
+const parse = (who: string, text: string, timeZone: string): Cron.Cron => {
+  const parsed = Cron.parse(String(text), timeZone)
+  if (Result.isFailure(parsed)) throw broken(`${who} is invalid. ${parsed.failure.message}: "${parsed.failure.input}".`)
+  const cron = parsed.success
+  if (Result.isFailure(Result.try(() => Cron.next(cron)))) throw broken(`${who} has no date that fits "${text}".`)
+  // When clocks go back, "every ten minutes" must go on, and "at 02:30" must not come twice.
+  const everyHour = cron.hours.size === 0 || cron.hours.size === 24
+  return Result.getOrThrow(Cron.parse(text, timeZone, { onDstOverlap: everyHour ? "both" : "earlier" }))
+}
+
+/**
+ * Starts a flow at each tick of a cron schedule: once, however many processes serve it and however often they restart.
+ *
+ * @example
+ * export const nightly = schedule(report, { cron: "0 2 * * *", timeZone: "Europe/Berlin", input: (day) => ({ day }) })
+ */
+export const schedule = <Input = Values>(flow: FlowOrId<Input>, options: NoInfer<ScheduleOptions<Input>>): Trigger => {
+  const { cron, timeZone = "UTC", name = idOf(checkFlow(flow, "A schedule")), missed = "latest" } = options
+  const input: unknown = options.input ?? {}
+  const who = `The schedule "${name}"`
+  if (!["latest", "all", "skip"].includes(missed)) throw broken(`${who} takes "latest", "all" or "skip" for "missed".`)
+  return {
+    [brand]: "trigger",
+    kind: "schedule",
+    name,
+    flow: checkFlow(flow, who),
+    cron: parse(who, cron, timeZone),
+    // Changed times get a new mark, or their ticks of the past would count as missed.
+    mark: `schedule ${JSON.stringify([name, cron, timeZone])}`,
+    missed,
+    input: (tick) => (typeof input === "function" ? input(tick) : input)
+  }
+}

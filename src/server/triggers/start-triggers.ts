@@ -1,0 +1,66 @@
+import type * as Layer from "effect/Layer"
+import * as ManagedRuntime from "effect/ManagedRuntime"
+import { Store } from "../../engine/store.ts"
+import { dispatch, type EventCaller, type EventOutcome, type IncomingEvent } from "./dispatch.ts"
+import { keepSchedule, type OnError } from "./ticks.ts"
+import { checkTriggers, type Target, type Trigger } from "./trigger.ts"
+
+export interface TriggersOptions {
+  readonly engine: Target["engine"]
+  /** The Layer that the engine was opened on. It keeps which ticks and events have been handled. */
+  readonly store: Layer.Layer<Store, unknown>
+  readonly triggers: ReadonlyArray<Trigger>
+  /** Told when a schedule cannot start a run. `console.error` by default. */
+  readonly onError?: OnError | undefined
+}
+
+export interface RunningTriggers extends AsyncDisposable {
+  /** Gives an event to the triggers: pass it to `createHandler` as `onEvent`. Without a caller, anything is allowed. */
+  readonly send: (event: IncomingEvent, caller?: EventCaller) => Promise<EventOutcome>
+  /** Puts other triggers in the place of these. If they are refused, these stay. */
+  readonly replace: (triggers: ReadonlyArray<Trigger>) => Promise<void>
+  readonly close: () => Promise<void>
+}
+
+/**
+ * Sets triggers to work on an application's own engine. `keyflow serve` does this for those that a module exports.
+ *
+ * @example
+ * await using triggers = await startTriggers({ engine, store, triggers: [nightly, placed] })
+ */
+export const startTriggers = async ({
+  engine,
+  store,
+  triggers,
+  onError = (error, about) => console.error(`${about}:`, error)
+}: TriggersOptions): Promise<RunningTriggers> => {
+  const runtime = ManagedRuntime.make(store)
+  const target: Target = { engine, advance: (name, to) => runtime.runPromise(Store.use((it) => it.advance(name, to))) }
+  let current: ReadonlyArray<Trigger> = []
+  let stops: ReadonlyArray<() => Promise<void>> = []
+  let closed = false
+
+  const become = async (next: ReadonlyArray<Trigger>): Promise<void> => {
+    const stopping = stops.map((stop) => stop())
+    current = next
+    stops = next.flatMap((each) => (each.kind === "schedule" ? [keepSchedule(each, target, onError)] : []))
+    await Promise.all(stopping)
+  }
+  const replace = async (next: ReadonlyArray<Trigger>): Promise<void> => {
+    checkTriggers(next, await engine.flows())
+    if (!closed) await become(next)
+  }
+  const close = async (): Promise<void> => {
+    closed = true
+    await Promise.all(stops.map((stop) => stop()))
+    await runtime.dispose()
+  }
+
+  await replace(triggers)
+  return {
+    send: (event, caller) => dispatch(current, target, event, caller),
+    replace,
+    close,
+    [Symbol.asyncDispose]: close
+  }
+}

@@ -1,0 +1,85 @@
+import type * as Cron from "effect/Cron"
+import * as Predicate from "effect/Predicate"
+import { brand } from "../../builder/brand.ts"
+import type { Runnable } from "../../builder/runnable.ts"
+import type { OpenEngine } from "../../engine/open-engine.ts"
+import { BrokenContract } from "../../graph/broken-contract.ts"
+import type { FlowGraph, KeySchema } from "../../graph/graph.ts"
+
+/** A flow, or the id of one, which stands for its newest version: a definition has no value to import. */
+export type FlowOrId<Input = never> = Runnable<Input, unknown, unknown, unknown> | string
+
+interface Base {
+  readonly [brand]: "trigger"
+  readonly name: string
+  readonly flow: FlowOrId
+}
+
+export interface Schedule extends Base {
+  readonly kind: "schedule"
+  readonly cron: Cron.Cron
+  /** The name of the store's mark for how far it has come. */
+  readonly mark: string
+  readonly missed: "latest" | "all" | "skip"
+  readonly input: (tick: Date) => unknown
+}
+
+interface OnEvent extends Base {
+  readonly data: KeySchema
+  readonly when: (data: unknown) => boolean
+}
+
+export interface EventStart extends OnEvent {
+  readonly kind: "start"
+  readonly input: (data: unknown) => unknown
+}
+
+export interface EventSignal extends OnEvent {
+  readonly kind: "signal"
+  readonly path: string
+  readonly run: (data: unknown) => string
+  readonly value: (data: unknown) => unknown
+}
+
+/** What `schedule` and `onEvent` make. Export it from a module for `keyflow serve`, or give it to `startTriggers`. */
+export type Trigger = Schedule | EventStart | EventSignal
+
+/** What triggers act on. */
+export interface Target {
+  readonly engine: Pick<OpenEngine<never>, "start" | "answer" | "get" | "flows">
+  /** `Store.advance`. Advancing to 0 reads a mark. */
+  readonly advance: (name: string, to: number) => Promise<number | undefined>
+}
+
+export const isTrigger = (value: unknown): value is Trigger =>
+  Predicate.hasProperty(value, brand) && value[brand] === "trigger"
+
+export const broken = (sentence: string): BrokenContract => new BrokenContract([{ sentence, path: [] }])
+
+export const idOf = (flow: FlowOrId): string => (typeof flow === "string" ? flow : flow.id)
+
+export const checkFlow = (flow: FlowOrId, who: string): FlowOrId => {
+  if (typeof flow === "string" || Predicate.hasProperty(flow, "graph")) return flow
+  throw broken(`${who} needs a flow, or the id of one. End a builder with .output().`)
+}
+
+export const flowOf = ({ flow, name }: Trigger, held: ReadonlyArray<FlowGraph>): Runnable<unknown, unknown> => {
+  const [graph] = held
+    .filter(({ id, version }) => id === idOf(flow) && (typeof flow === "string" || version === flow.graph.version))
+    .toSorted((a, b) => b.version - a.version)
+  if (graph !== undefined) return { id: graph.id, graph }
+  const version = typeof flow === "string" ? "" : `, version ${flow.graph.version}`
+  throw broken(`The trigger "${name}" is for the flow "${idOf(flow)}"${version}, which is not among those served.`)
+}
+
+/** Throws `BrokenContract` unless these triggers can work together on these flows. */
+export const checkTriggers = (triggers: ReadonlyArray<Trigger>, held: ReadonlyArray<FlowGraph>): void => {
+  const names = new Set<string>()
+  for (const trigger of triggers) {
+    if (!isTrigger(trigger)) throw broken("A trigger is made by schedule() or onEvent().")
+    flowOf(trigger, held)
+    if (trigger.kind !== "schedule") continue
+    if (names.has(trigger.name)) throw broken(`Two schedules are named "${trigger.name}". Give each a "name".`)
+    names.add(trigger.name)
+  }
+}
