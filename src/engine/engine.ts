@@ -11,6 +11,7 @@ import type { FlowGraph } from "../graph/graph.ts"
 import { NodeCache } from "../runtime/node/cache-store.ts"
 import { defaultMaxValueBytes, type RunOptions } from "../runtime/run-state.ts"
 import { type Core, whileOpen } from "./core.ts"
+import { decodeEntry } from "./entry-codec.ts"
 import type { Operations } from "./operations.ts"
 import { answer } from "./operations/answer.ts"
 import { cancel, check, prune, resume, resumeAll } from "./operations/control.ts"
@@ -21,7 +22,7 @@ import { start } from "./operations/start.ts"
 import { poll } from "./poll.ts"
 import { Registry } from "./registry.ts"
 import { Store, type StoreError } from "./store.ts"
-import { loadRun } from "./stored-run.ts"
+import { loadRun, requireRow } from "./stored-run.ts"
 import { listed } from "./summary.ts"
 import { Worker } from "./worker.ts"
 
@@ -79,7 +80,14 @@ const operationsOf = (core: Core): Operations<"effect"> => {
           store.reconsider({ flow: graph.id, version: graph.version }, now())
         )
       ),
-    journal: (id) => whileOpen(core, () => Effect.map(loadRun(store, id), ({ entries }) => entries)),
+    flowOf: (id) =>
+      whileOpen(core, () =>
+        Effect.flatMap(Effect.all([requireRow(store, id), loadRun(store, id)]), (run) => registry.flowOf(...run))
+      ),
+    journal: (id, { after = 0 } = {}) =>
+      whileOpen(core, () =>
+        Effect.map(Effect.andThen(requireRow(store, id), store.journal(id, after)), (rows) => rows.map(decodeEntry))
+      ),
     events: (id, options) => events(core, id, options),
     close: ({ drain = 0 } = {}) => worker.close(Duration.toMillis(drain))
   }

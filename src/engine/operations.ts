@@ -67,7 +67,10 @@ export interface Operations<F extends Face, Services = unknown> {
   readonly flows: () => Gives<F, ReadonlyArray<FlowGraph>>
   /** The unfinished runs of the engine's flows that could not go on under this code. */
   readonly check: () => Gives<F, ReadonlyArray<StuckRun>>
-  readonly journal: (id: string) => Gives<F, ReadonlyArray<Recorded>, NoSuchRun>
+  /** The flow that a run goes on with: that of its own definition, or the one from before a hot update. */
+  readonly flowOf: (id: string) => Gives<F, FlowGraph, NoSuchRun | UnknownFlow | FlowChanged>
+  /** A run's entries, or only those with a `seq` above `after`. */
+  readonly journal: (id: string, options?: { readonly after?: number }) => Gives<F, ReadonlyArray<Recorded>, NoSuchRun>
   /** A run's events from its start, and then as they come, until it has settled. */
   readonly events: (
     id: string,

@@ -101,9 +101,9 @@ const answerers = (journal: ReadonlyArray<Recorded>): Map<string, string | undef
 export const lineageOf = (
   journal: ReadonlyArray<Recorded>,
   key: string,
-  { at, items = 5, values = false }: LineageOptions = {}
+  { at, items = 5, values = false }: LineageOptions = {},
+  history: History = readHistory(journal)
 ): Lineage | undefined => {
-  const history = readHistory(journal)
   const { places, sources } = history
   const place = places.at(at ?? "")
   const source = (place && keysAt(history, place).get(key)) ?? (at === undefined ? lastWrite(journal, key) : undefined)

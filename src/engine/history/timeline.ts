@@ -100,56 +100,76 @@ const note = (past: Past, entry: Recorded): void => {
   if (entry.type === "answered") past.answered = entry
 }
 
-/** Every step of a run, nested as the flow is, in the order in which they began. */
-export const timelineOf = (journal: ReadonlyArray<Recorded>): Timeline => {
-  const [places, sources, allCalls] = [new Places(), new Sources(), new Calls()]
-  const pasts = new Map<Place, Past>()
-  const inFlight = new Set<Past>()
-  let active = false
-  let forked: Recorded<"forked"> | undefined
+/** A timeline that follows a journal as it grows. It describes anew only the steps that an entry has touched. */
+export class TimelineFold {
+  readonly places: Places = new Places()
+  readonly sources: Sources = new Sources()
+  readonly #calls = new Calls()
+  readonly #pasts = new Map<Place, Past>()
+  readonly #inFlight = new Set<Past>()
+  readonly #described = new Map<Place, TimelineStep>()
+  #active = false
+  #forked: Recorded<"forked"> | undefined
 
-  const pastOf = (place: Place): Past => {
-    const past = pasts.get(place) ?? { startedAt: place.since, crashes: 0, inFlight: false }
-    pasts.set(place, past)
-    return past
-  }
-
-  for (const entry of journal) {
-    sources.apply(entry)
-    allCalls.apply(entry)
-    const { place, begun, cut } = places.apply(entry)
-    for (const each of begun) pastOf(each).cut = undefined
-    const remarked = entry.type === "note" && places.at(entry.path)
-    if (remarked) (pastOf(remarked).notes ??= []).push(entry.message)
+  apply(entry: Recorded): void {
+    this.sources.apply(entry)
+    this.#calls.apply(entry)
+    const { place, begun, cut } = this.places.apply(entry)
+    if (entry.path === "") this.#described.clear()
+    for (const each of [this.places.at(entry.path), ...cut.map((one) => one.place)]) this.#forget(each)
+    for (const each of begun) this.#pastOf(each).cut = undefined
+    const remarked = entry.type === "note" && this.places.at(entry.path)
+    if (remarked) (this.#pastOf(remarked).notes ??= []).push(entry.message)
     if (movesStep(entry)) {
-      const past = pastOf(place)
+      const past = this.#pastOf(place)
       note(past, entry)
-      if (past.inFlight) inFlight.add(past)
+      if (past.inFlight) this.#inFlight.add(past)
       // A fallback that is a flow runs no code of its own.
-      if (place.parent !== undefined && !isAside(place)) pastOf(place.parent).inFlight = false
+      if (place.parent !== undefined && !isAside(place)) this.#pastOf(place.parent).inFlight = false
     }
     for (const { place: each, failure } of cut) {
       const ending = { cut: { time: entry.time, failed: failure !== undefined }, inFlight: false, waiting: undefined }
-      Object.assign(pastOf(each), ending, failure && { failure })
+      Object.assign(this.#pastOf(each), ending, failure && { failure })
     }
-    if (entry.type === "forked") forked = entry
+    if (entry.type === "forked") this.#forked = entry
     if (entry.type === "active") {
-      for (const past of inFlight) past.crashes += Number(active && past.inFlight)
-      inFlight.clear()
-      active = true
-    } else if (["paused", "suspended", "ended", "forked"].includes(entry.type)) active = false
+      for (const past of this.#inFlight) past.crashes += Number(this.#active && past.inFlight)
+      this.#inFlight.clear()
+      this.#active = true
+    } else if (["paused", "suspended", "ended", "forked"].includes(entry.type)) this.#active = false
   }
 
-  const describe = (place: Place): TimelineStep => {
+  get timeline(): Timeline {
+    const steps = this.places.root.children.map((child) => this.stepAt(child))
+    return { ...(this.#forked && { forked: { from: this.#forked.from, at: this.#forked.at } }), steps }
+  }
+
+  stepAt(place: Place): TimelineStep {
+    let step = this.#described.get(place)
+    if (step === undefined) this.#described.set(place, (step = this.#describe(place)))
+    return step
+  }
+
+  #forget(place: Place | undefined): void {
+    for (let each = place; each !== undefined; each = each.parent) this.#described.delete(each)
+  }
+
+  #pastOf(place: Place): Past {
+    const past = this.#pasts.get(place) ?? { startedAt: place.since, crashes: 0, inFlight: false }
+    this.#pasts.set(place, past)
+    return past
+  }
+
+  #describe(place: Place): TimelineStep {
     const { path, kind, started, chose, end } = place
-    const past = pastOf(place)
-    const steps = place.children.map(describe)
+    const past = this.#pastOf(place)
+    const steps = place.children.map((child) => this.stepAt(child))
     const derived = !isStep(place) && end === undefined
-    const status = derived ? partStatus(steps) : stepStatus(place, past, steps, active)
+    const status = derived ? partStatus(steps) : stepStatus(place, past, steps, this.#active)
     const endedAt = derived ? steps.at(-1)?.endedAt : (end?.time ?? past.cut?.time)
     const { via, items, rounds } = end?.type === "completed" ? end : {}
     const { failure, waiting, answered, notes } = past
-    const calls = allCalls.at(path)
+    const calls = this.#calls.at(path)
     const usage = totalOf([...calls, ...steps])
     return {
       path,
@@ -159,7 +179,7 @@ export const timelineOf = (journal: ReadonlyArray<Recorded>): Timeline => {
       crashes: past.crashes,
       startedAt: past.startedAt,
       reads: readsByKey(started?.reads),
-      writes: sources.fingerprintsOf(end?.sets),
+      writes: this.sources.fingerprintsOf(end?.sets),
       ...(endedAt !== undefined && { endedAt }),
       ...(via !== undefined && { via }),
       ...(items !== undefined && { items }),
@@ -172,9 +192,15 @@ export const timelineOf = (journal: ReadonlyArray<Recorded>): Timeline => {
       ...(usage.calls > 0 && { usage }),
       ...(calls.length > 0 && { calls }),
       ...(notes && { notes }),
-      ...(forked && end && end.seq < forked.seq && { inherited: true }),
+      ...(this.#forked && end && end.seq < this.#forked.seq && { inherited: true }),
       steps
     }
   }
-  return { ...(forked && { forked: { from: forked.from, at: forked.at } }), steps: places.root.children.map(describe) }
+}
+
+/** Every step of a run, nested as the flow is, in the order in which they began. */
+export const timelineOf = (journal: ReadonlyArray<Recorded>): Timeline => {
+  const fold = new TimelineFold()
+  for (const entry of journal) fold.apply(entry)
+  return fold.timeline
 }

@@ -1,0 +1,48 @@
+import * as Data from "effect/Data"
+import * as Predicate from "effect/Predicate"
+
+const statuses = {
+  InvalidInput: 400,
+  AmbiguousWait: 400,
+  Unauthorized: 401,
+  Forbidden: 403,
+  NotFound: 404,
+  NoSuchRun: 404,
+  NoSuchStep: 404,
+  NoSuchWait: 404,
+  UnknownFlow: 404,
+  MethodNotAllowed: 405,
+  RunExists: 409,
+  AlreadyAnswered: 409,
+  FlowChanged: 409,
+  BodyTooLarge: 413,
+  InternalError: 500,
+  EngineClosed: 503,
+  StoreError: 503
+} as const
+
+type Reason = keyof typeof statuses
+
+/** An error that a caller is told of. The engine's own errors have this form too. */
+interface Told {
+  readonly _tag: Reason
+  readonly message: string
+  readonly field?: string | undefined
+}
+
+export class Refusal extends Data.Error<Told> {}
+
+export const refusal = (_tag: Reason, message: string, field?: string): Refusal => new Refusal({ _tag, message, field })
+
+export const isTold = (error: unknown): error is Told =>
+  Predicate.hasProperty(error, "_tag") && typeof error._tag === "string" && Object.hasOwn(statuses, error._tag)
+
+/** Any other error is logged, and the caller learns nothing of it. */
+export const replyTo = (error: unknown): { readonly status: number; readonly body: { readonly error: Told } } => {
+  if (!isTold(error)) {
+    console.error("keyflow could not serve a request.", error)
+    return replyTo(refusal("InternalError", "The server failed. Its log has the cause."))
+  }
+  const { _tag, message, field } = error
+  return { status: statuses[_tag], body: { error: { _tag, message, ...(field && { field }) } } }
+}

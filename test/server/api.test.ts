@@ -1,0 +1,163 @@
+import Ajv from "ajv/dist/2020.js"
+import { Schema as S } from "effect"
+import { expect, it } from "vitest"
+import { placesIn } from "../../src/graph/traverse.ts"
+import { flow } from "../../src/index.ts"
+import { everything, input } from "../engine/history/flows.ts"
+import { gated, refusalOf, served } from "./support.ts"
+
+it("starts a run, shows its wait, takes an answer and gives the run that settled gives", async () => {
+  const { admin, engine } = await served(gated("pay"))
+  const id = `a/b;c?d%e #${"é".repeat(180)}`
+  const path = `/runs/${encodeURIComponent(id)}`
+  const body = { id, input: { amount: 2, due: "2030-01-02T00:00:00.000Z" } }
+  expect(await admin.post("/flows/pay/runs", body)).toEqual({ status: 201, body: { id } })
+  expect(await admin.post("/flows/pay/runs", body)).toEqual({ status: 201, body: { id } })
+  expect(await admin.read(`${path}?settled=true`)).toMatchObject({ status: "paused", waits: [{ path: "gate" }] })
+  expect(await admin.read("/waits")).toMatchObject({ waits: [{ runId: id, mayAnswer: true }], next: null })
+  expect((await admin.post(`${path}/answers`, { path: "gate", value: { ok: true } })).status).toBe(200)
+  const run = await admin.read(`${path}?settled=true`)
+  expect(run).toEqual(await engine.settled(id))
+  expect(run).toMatchObject({ output: { twice: 4, ok: true }, startedBy: "admin" })
+})
+
+it("cancels, resumes and forks", async () => {
+  let tries = 0
+  const flaky = flow("flaky")
+    .node("try", {
+      run: () => {
+        if (++tries === 1) throw new Error("Not yet")
+      }
+    })
+    .output()
+  const { admin } = await served([gated("pay"), flaky])
+  const paused = await admin.toRest("pay")
+  const forked = await admin.post(`/runs/${paused.id}/fork`, { from: "gate", id: "again" })
+  expect(forked).toEqual({ status: 201, body: { id: "again" } })
+  await admin.post(`/runs/${paused.id}/cancel`)
+  expect((await admin.read(`/runs/${paused.id}`)).status).toBe("cancelled")
+  expect(await admin.read("/runs/again?settled=true")).toMatchObject({ status: "paused", forkedFrom: paused.id })
+
+  const failed = await admin.toRest("flaky", { input: {} })
+  expect((await admin.post(`/runs/${failed.id}/resume`)).body).toEqual({ id: failed.id })
+  expect([failed.status, (await admin.read(`/runs/${failed.id}?settled=true`)).status]).toEqual(["failed", "completed"])
+  const { attempts } = await admin.read(`/runs/${failed.id}/step?path=try`)
+  expect(attempts.map(({ error, endedAt }) => [error?.message, endedAt > 0])).toEqual([
+    ['"try" failed: Not yet', true],
+    [undefined, true]
+  ])
+  expect((await admin.read("/runs?status=paused&status=cancelled")).runs).toHaveLength(2)
+})
+
+it("refuses each bad request with its status, and names the field", async () => {
+  const { admin } = await served(gated("pay"))
+  await admin.toRest("pay", { id: "r", input: { amount: 1 } })
+  await admin.toRest("pay", { id: "done", input: { amount: 1 } })
+  await admin.post("/runs/done/answers", { path: "gate", value: { ok: true } })
+  const start = (body) => admin.post("/flows/pay/runs", body)
+  const raw = (body) => admin.call("/flows/pay/runs", { method: "POST", body })
+  const cases = [
+    [start({}), "400 InvalidInput input"],
+    [start({ input: { amount: "1" } }), "400 InvalidInput amount"],
+    [start({ input: { amount: 1, dew: 1 } }), "400 InvalidInput dew"],
+    [start({ input: { amount: 1 }, ID: "x" }), "400 InvalidInput ID"],
+    [start({ input: { amount: 1 }, tools: ["mail"] }), "400 InvalidInput tools"],
+    [start({ input: { amount: 1 }, id: "" }), "400 InvalidInput id"],
+    [start({ input: { amount: 1 }, id: ".." }), "400 InvalidInput id"],
+    [start({ input: { amount: 1 }, budget: { token: 1 } }), "400 InvalidInput budget.token"],
+    [raw("{"), "400 InvalidInput"],
+    [raw(new Uint8Array([0x22, 0xff, 0x22])), "400 InvalidInput"],
+    [raw('\uFEFF{"input":\r\n{"amount":1}}'), "201"],
+    [admin.post("/runs/r/answers", { path: "gate", value: { ok: 1 } }), "400 InvalidInput ok"],
+    [admin.post("/runs/r/cancel", { force: true }), "400 InvalidInput force"],
+    [admin.get("/runs?limit=0"), "400 InvalidInput limit"],
+    [admin.get("/runs?state=paused"), "400 InvalidInput state"],
+    [admin.get("/runs?status=late"), "400 InvalidInput status"],
+    [admin.get("/runs?before=gone"), "400 InvalidInput before"],
+    [admin.get("/runs/r/events?after=x"), "400 InvalidInput after"],
+    [start({ input: { amount: 1 }, version: 2 }), "404 UnknownFlow"],
+    [admin.get("/flows/other/graph"), "404 UnknownFlow"],
+    [admin.get("/runs/other/events"), "404 NoSuchRun"],
+    [admin.get("/runs/r/step?path=other"), "404 NoSuchStep path"],
+    [admin.get("/runs/r/lineage?key=other"), "404 NotFound key"],
+    [admin.post("/runs/r/answers", { path: "other", value: {} }), "404 NoSuchWait"],
+    [admin.post("/events/paid", { data: {} }), "404 NotFound"],
+    [admin.get("/other"), "404 NotFound"],
+    [admin.get("/runs/%E0%A4"), "404 NotFound"],
+    [start({ id: "r", input: { amount: 2 } }), "409 RunExists"],
+    [admin.post("/runs/done/answers", { path: "gate", value: { ok: false } }), "409 AlreadyAnswered"]
+  ]
+  const replies = await Promise.all(cases.map(([reply]) => reply))
+  expect(replies.map(refusalOf)).toEqual(cases.map(([, expected]) => expected))
+})
+
+it("replies as its OpenAPI document says", async () => {
+  const { admin } = await served([everything, gated("pay", { role: "boss" })])
+  const document = await admin.read("/openapi.json")
+  await admin.toRest("everything", { id: "r", input })
+  await admin.toRest("pay")
+  const ajv = new Ajv({ strict: false }).addSchema(document, "api")
+  const queries = { "/api/runs/{id}/step": "?path=risky", "/api/runs/{id}/lineage": "?key=total" }
+  const readable = Object.keys(document.paths).filter((path) => document.paths[path].get && !path.endsWith("events"))
+  expect([Object.keys(document.paths).length, readable.length]).toEqual([17, 10])
+  for (const path of readable) {
+    const { status, body } = await admin.get(
+      path.slice(4).replace("{id}", "r").replace("{flow}", "pay") + (queries[path] ?? "")
+    )
+    const pointer = `api#/paths/${encodeURIComponent(path.replaceAll("/", "~1"))}/get/responses/200/content/application~1json/schema`
+    ajv.validate({ $ref: pointer }, body)
+    expect([path, status, ajv.errors, document.paths[path].get.security]).toEqual([path, 200, null, [{ bearer: [] }]])
+  }
+})
+
+it("gives a graph whose patterns are those of the run's paths, and keeps it through a hot update", async () => {
+  const { admin, engine } = await served([everything, gated("pay")])
+  const patterns = (steps) => steps.flatMap((step) => [step.pattern, ...step.blocks.flatMap((b) => patterns(b.steps))])
+  expect(patterns((await admin.read("/flows/everything/graph")).steps)).toEqual([
+    ...Array.from(placesIn(everything.graph.steps), ({ pattern }) => pattern),
+    "route/false/fail"
+  ])
+  const { id, createdAt } = await admin.toRest("pay")
+  await expect.poll(() => Date.now()).toBeGreaterThan(createdAt)
+  await engine.register(
+    flow("pay")
+      .node("new", { run() {} })
+      .output(),
+    { hot: true }
+  )
+  expect(patterns((await admin.read("/flows/pay/graph")).steps)).toEqual(["new"])
+  expect(patterns((await admin.read(`/runs/${id}/graph`)).steps)).toEqual(["double", "gate"])
+})
+
+it("pages a large map with its failed item first, cuts large values, and reads no entry twice", async () => {
+  const wide = flow("wide", { input: { list: S.Array(S.Number), text: S.String } })
+    .map("each", {
+      over: "list",
+      as: "n",
+      concurrency: 1,
+      body: (each) =>
+        each.node("halve", {
+          reads: ["n"],
+          writes: { half: S.Number },
+          run: ({ n }) => (n === 119 ? Promise.reject(new Error("Odd")) : { half: n / 2 })
+        })
+    })
+    .output()
+  const { admin, engine } = await served(wide)
+  const journal = engine.journal
+  let entriesRead = 0
+  engine.journal = (...given) => journal(...given).then((entries) => ((entriesRead += entries.length), entries))
+  await admin.toRest("wide", { id: "r", input: { list: [...Array(120).keys()], text: "x".repeat(200_000) } })
+
+  const pages = []
+  for (const query of ["", "?under=each&offset=50", "?under=each&offset=100"])
+    pages.push((await admin.read(`/runs/r/timeline${query}`)).steps[0])
+  expect(pages[0].folded).toEqual({ total: 120, offset: 0, byStatus: { completed: 119, failed: 1 } })
+  expect(pages.flatMap(({ steps }) => steps.map(({ path }) => path))).toEqual(
+    [119, ...Array(119).keys()].map((index) => `each[${index}]`)
+  )
+  const detail = await admin.read(`/runs/r/step?path=${encodeURIComponent("each[8]/halve")}`)
+  expect(detail).toMatchObject({ reads: { n: 8 }, writes: { half: 4 }, step: { status: "completed" } })
+  expect(detail.context.find(({ key }) => key === "text").value).toMatchObject({ cut: true, bytes: 200_002 })
+  expect(entriesRead).toBe((await journal("r")).length)
+})

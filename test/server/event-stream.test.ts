@@ -1,0 +1,73 @@
+import { expect, it, onTestFinished, vi } from "vitest"
+import { flow } from "../../src/index.ts"
+import { everything, input } from "../engine/history/flows.ts"
+import { gated, served } from "./support.ts"
+
+const messagesIn = (text) =>
+  Array.from(text.matchAll(/^(?:id: (.*)\n)?data: (.*)\n\n/gm), ([, id, data]) => ({ id, event: JSON.parse(data) }))
+
+const authorization = "Bearer root"
+
+it("resumes after any event with nothing lost or repeated", async () => {
+  const { admin, engine } = await served(everything)
+  await admin.toRest("everything", { id: "r", input })
+  const read = async (query, headers) =>
+    messagesIn(await (await admin.send(`/runs/r/events${query}`, { headers })).text())
+  const all = await read("")
+  expect(all.map(({ event }) => event)).toEqual(await Array.fromAsync(engine.events("r")))
+  expect(all.some(({ id }) => id.endsWith(".2"))).toBe(true)
+  for (const [index, { id }] of all.entries())
+    expect(await read("?after=1", { "last-event-id": id })).toEqual(all.slice(index + 1))
+  expect(await read("?after=5")).toEqual(all.filter(({ event }) => event.seq > 5))
+})
+
+it("follows a run through its pause", async () => {
+  const { admin } = await served(gated("pay"))
+  const { id } = await admin.toRest("pay")
+  const response = await admin.send(`/runs/${id}/events`)
+  await admin.post(`/runs/${id}/answers`, { path: "gate", value: { ok: true } })
+  const types = messagesIn(await response.text()).map(({ event }) => event.type)
+  expect(response.headers.get("content-type")).toBe("text/event-stream")
+  expect(types.filter((type) => type.startsWith("run."))).toEqual(
+    ["started", "paused", "resumed", "completed"].map((what) => `run.${what}`)
+  )
+})
+
+it("a reader that takes nothing holds up no run, and gets the chunks later", async () => {
+  const go = Promise.withResolvers()
+  const talk = flow("talk")
+    .node("say", {
+      run: async (_, { emit }) => {
+        await go.promise
+        for (let n = 0; n < 2000; n++) emit(n)
+      }
+    })
+    .output()
+  const { engine, handler } = await served(talk)
+  const id = await engine.start(talk, {})
+  const { body } = await handler(new Request(`http://localhost/api/runs/${id}/events`, { headers: { authorization } }))
+  const reader = body.pipeThrough(new TextDecoderStream())
+  for await (const text of reader.values({ preventCancel: true })) if (text.includes("run.started")) break
+  go.resolve()
+  expect((await engine.settled(id)).status).toBe("completed")
+  const chunks = messagesIn((await Array.fromAsync(reader)).join("")).filter(({ event }) => event.type === "chunk")
+  expect(chunks.map(({ event }) => event.chunk)).toEqual([...Array(2000).keys()])
+})
+
+it("beats while nothing happens, and stops watching when the reader goes or the handler is disposed of", async () => {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] })
+  onTestFinished(() => vi.useRealTimers())
+  const { admin, dispose } = await served(gated("pay"))
+  const { id } = await admin.toRest("pay")
+  const idle = vi.getTimerCount()
+  const open = async () => (await admin.send(`/runs/${id}/events?after=1000`)).body.getReader()
+  const [leaving, staying] = [await open(), await open()]
+  await staying.read()
+  vi.advanceTimersByTime(15_000)
+  expect(Buffer.from((await staying.read()).value).toString()).toBe(":\n\n")
+  await leaving.cancel()
+  await expect.poll(() => vi.getTimerCount()).toBe(idle + 1)
+  await dispose()
+  while (!(await staying.read()).done);
+  expect(vi.getTimerCount()).toBe(idle)
+})

@@ -1,0 +1,31 @@
+import { Schema as S } from "effect"
+import { expect, it } from "vitest"
+import { GrowingHistory } from "../../src/engine/history/growing.ts"
+import { timelineOf } from "../../src/engine/history/index.ts"
+import { flow } from "../../src/index.ts"
+import { everything, input } from "../engine/history/flows.ts"
+import { fails, settledRun } from "../engine/history/runs.ts"
+import { gated } from "./support.ts"
+
+const undone = flow("undone", { input: { list: S.Array(S.Number) } })
+  .map("each", { over: "list", as: "n", body: (each) => each.node("book", { run() {}, compensate() {} }) })
+  .parallel("both", {
+    arms: {
+      a: (arm) => arm.node("hang", { run: () => new Promise(() => {}) }),
+      b: (arm) => arm.node("break", { run: fails, retry: { times: 1, delay: 1 } })
+    }
+  })
+  .output()
+
+it.each([
+  [everything, input],
+  [undone, { list: [1, 2] }],
+  [gated("pay"), { amount: 1 }]
+])("a timeline that follows a journal equals one made afresh, after every entry (%#)", async (subject, given) => {
+  const entries = await (await settledRun(subject, given)).journal()
+  const history = new GrowingHistory()
+  for (const [index, entry] of entries.entries()) {
+    history.add(entry)
+    expect(history.fold.timeline).toEqual(timelineOf(entries.slice(0, index + 1)))
+  }
+})
