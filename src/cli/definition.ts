@@ -40,6 +40,7 @@ const salvageTools = (text: string): ReadonlyArray<string> =>
 const loadTools = Effect.fnUntraced(function* (paths: ReadonlyArray<string>) {
   const modules = yield* Effect.forEach(paths, importModule)
   return {
+    exports: modules.map(({ exported }) => exported),
     tools: yield* checked(() => registry(...modules.map(({ exported }) => exported))),
     services: modules.reduce<FlowModule["services"]>((all, { services }) => Layer.merge(all, services), Layer.empty)
   }
@@ -69,7 +70,7 @@ export const loadRegistry = (path: string): Effect.Effect<Registry, UsageError> 
 /** With `forStoredRun`, mistakes in the file are only told, since the run has a definition of its own. */
 export const loadDefinition = (path: string, forStoredRun: boolean): Effect.Effect<FlowModule, UsageError> =>
   Effect.gen(function* () {
-    const { tools, services, parsed } = yield* open(path)
+    const { tools, services, exports, parsed } = yield* open(path)
     const defined = yield* Effect.result(
       Effect.flatMap(Effect.fromResult(parsed), (document) => checked(() => define(document, tools, { file: path })))
     )
@@ -84,6 +85,7 @@ export const loadDefinition = (path: string, forStoredRun: boolean): Effect.Effe
       path,
       flows,
       defaultFlow: flows[0],
+      exports,
       definitions: definitions(tools),
       services: withModel(services, graphs, true)
     }

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Run } from "../engine/run-view.ts"
 import { StoreError } from "../engine/store.ts"
-import { type OpenEngine, openEngine } from "../index.ts"
+import { type EventHook, type OpenEngine, openEngine } from "../index.ts"
 import { progress } from "../progress/index.ts"
 import { describeError } from "../runtime/failure.ts"
 import { converse } from "./answering/converse.ts"
@@ -40,15 +40,16 @@ export const openFor = async (
     module,
     store,
     createsStore = false,
-    recover = false
-  }: Pick<Errand, "module" | "store" | "createsStore"> & { readonly recover?: boolean },
+    recover = false,
+    onEvent = progress()
+  }: Pick<Errand, "module" | "store" | "createsStore"> & { readonly recover?: boolean; readonly onEvent?: EventHook },
   telemetry: FlowModule["services"]
 ): Promise<OpenEngine<never>> => {
   let thrown: { readonly error: unknown } | undefined
   const services = Layer.tapCause(Layer.provideMerge(module.services, telemetry), (cause) =>
     Effect.sync(() => (thrown = { error: Cause.squash(cause) }))
   )
-  const options = { flows: module.flows, definitions: module.definitions, services, recover, onEvent: progress() }
+  const options = { flows: module.flows, definitions: module.definitions, services, recover, onEvent }
   return openEngine({ ...options, store: await storeLayer(store, createsStore) }).catch((error: unknown) => {
     if (thrown === undefined) throw error
     const { _tag, message } = servicesFailure(thrown.error)

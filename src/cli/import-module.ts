@@ -1,14 +1,13 @@
 import { once } from "node:events"
 import { statSync } from "node:fs"
 import { extname } from "node:path"
-import { pathToFileURL } from "node:url"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import type { Runnable } from "../builder/runnable.ts"
 import { isFlow, isNode } from "../builder/values.ts"
 import type { FlowGraph, Values } from "../graph/graph.ts"
-import { registerModuleHooks } from "./module-hooks.ts"
+import { newestUrlOf, noteSource, registerModuleHooks } from "./module-hooks.ts"
 import { originOf } from "./origin.ts"
 import { messageOf, UsageError } from "./usage-error.ts"
 
@@ -20,6 +19,8 @@ export interface FlowModule {
   readonly flows: ReadonlyArray<LoadedFlow>
   readonly defaultFlow: LoadedFlow | undefined
   readonly services: Layer.Layer<never, unknown>
+  /** All that it exports, or that the `tools:` modules of a definition do. */
+  readonly exports: ReadonlyArray<Values>
   /** For a definition: makes the flow of a stored run from the text that the run keeps. */
   readonly definitions?: (text: string) => FlowGraph
 }
@@ -37,12 +38,13 @@ const cannotLoad = (path: string, error: unknown): UsageError =>
   })
 
 /** With nothing left to wait for, Node would exit without a word. */
-const stalled = async (): Promise<never> => {
-  await once(process, "beforeExit")
+const stalled = async (signal: AbortSignal): Promise<never> => {
+  await once(process, "beforeExit", { signal })
   throw new Error("It awaits a promise that nothing can settle.")
 }
 
 const importFile = Effect.fnUntraced(function* (path: string) {
+  noteSource(path)
   const found = yield* Effect.try({
     try: () => statSync(path, { throwIfNoEntry: false }),
     catch: (error) => cannotLoad(path, error)
@@ -52,8 +54,10 @@ const importFile = Effect.fnUntraced(function* (path: string) {
   if (!extensions.includes(extname(path)))
     return yield* refuse(`${path} is not a module. Name a .ts or .js file, or a .yaml or .json definition.`)
   registerModuleHooks()
+  const loaded = new AbortController()
   return yield* Effect.tryPromise({
-    try: (): Promise<Values> => Promise.race([import(pathToFileURL(path).href), stalled()]),
+    try: (): Promise<Values> =>
+      Promise.race([import(newestUrlOf(path)), stalled(loaded.signal)]).finally(() => loaded.abort()),
     catch: (error) => cannotLoad(path, error)
   })
 })

@@ -32,6 +32,7 @@ export const loadModule = (
       path,
       flows,
       defaultFlow,
+      exports: [exported],
       services: withModel(
         services,
         graphs,

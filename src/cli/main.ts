@@ -18,6 +18,7 @@ import { resume } from "./commands/resume.ts"
 import { run } from "./commands/run.ts"
 import { runs } from "./commands/runs.ts"
 import { schema } from "./commands/schema.ts"
+import { serve } from "./commands/serve.ts"
 import { show } from "./commands/show.ts"
 import { tools } from "./commands/tools.ts"
 import { why } from "./commands/why.ts"
@@ -32,7 +33,23 @@ const { version }: { version: string } = JSON.parse(
 
 const keyflow = Command.make("keyflow").pipe(
   Command.withDescription("Run, answer and inspect typed workflows"),
-  Command.withSubcommands([run, answer, resume, cancel, fork, runs, show, why, graph, check, prune, tools, schema, mcp])
+  Command.withSubcommands([
+    run,
+    answer,
+    resume,
+    cancel,
+    fork,
+    runs,
+    show,
+    why,
+    graph,
+    check,
+    prune,
+    tools,
+    schema,
+    mcp,
+    serve
+  ])
 )
 
 const environment = Layer.mergeAll(

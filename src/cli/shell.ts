@@ -10,11 +10,15 @@ export const shellWord = (text: string): string => {
   return `$'${text.replace(/[^\w ./-]/gu, asBytes)}'`
 }
 
+const program = (): string => {
+  if (process.env["npm_command"] === "exec") return "npx keyflow"
+  return process.env["npm_lifecycle_event"] === "keyflow" ? "npm run keyflow --" : "keyflow"
+}
+
 /** A command to paste, on the same store. */
 export const commandLine = (command: string, operands: ReadonlyArray<string>, store: StoreChoice): string => {
   const words = operands.some((operand) => operand.startsWith("-"))
     ? [...store.arguments, "--", ...operands]
     : [...operands, ...store.arguments]
-  const program = process.env["npm_command"] === "exec" ? "npx keyflow" : "keyflow"
-  return [program, command, ...words.map(shellWord)].join(" ")
+  return [program(), command, ...words.map(shellWord)].join(" ")
 }

@@ -36,8 +36,11 @@ export const chooseStore = (flag: string | undefined): StoreChoice => {
 
 export const isMissing = ({ file }: StoreChoice): boolean => file !== undefined && !existsSync(file)
 
+// One for the process, so that an engine and its triggers meet in it.
+let inMemory: Layer.Layer<Store, StoreError> | undefined
+
 /** Unless asked to `create` it, a file that is not there stands for an empty store. */
 export const storeLayer = async (store: StoreChoice, create: boolean): Promise<Layer.Layer<Store, StoreError>> =>
   store.file === undefined || (!create && isMissing(store))
-    ? (await import("../stores/memory.ts")).memory()
+    ? (inMemory ??= (await import("../stores/memory.ts")).memory())
     : (await import("../stores/sqlite/index.ts")).sqlite(store.file)

@@ -94,6 +94,9 @@ describe("the digest program", () => {
     expect(stdout).not.toContain("\x1b")
     expect(readFileSync(join(project.folder, ".keyflow/digest.md"), "utf8")).toContain("## Keeping bees")
     expect(status).toBe(0)
+
+    const [, id] = /run keyflow -- serve .*flow\.ts --open (\S+)\n$/.exec(stdout) ?? []
+    expect((await project.keyflow("runs")).stdout).toMatch(new RegExp(`${id}.*completed`))
   })
 
   it("reads the project's own docs by default", async () => {

@@ -1,11 +1,14 @@
+import { spawn } from "node:child_process"
+import { once } from "node:events"
 import { existsSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs"
 import { delimiter, dirname, join } from "node:path"
+import { createInterface } from "node:readline"
 import { expect, test } from "vitest"
 import { requireProgram } from "../support/programs.ts"
 import { copyOfProject, emptyFolder, exec, root } from "./project.ts"
 
 test(
-  "under Node 20, npm start sets up a fresh clone and reads paths from the caller's folder",
+  "under Node 20, npm start sets up a fresh clone, reads paths from the caller's folder, and says how to inspect the run",
   { timeout: 300_000 },
   async (context) => {
     const oldNode = await requireProgram(context, "node", "nodejs=20")
@@ -19,8 +22,24 @@ test(
 
     const builtAt = () => statSync(join(project, "dist/index.js")).mtimeMs
     const first = builtAt()
-    expect((await start()).stderr).not.toContain("keyflow: ")
+    const { stdout, stderr } = await start()
+    expect(stderr).not.toContain("keyflow: ")
     expect(builtAt()).toBe(first)
+
+    const command = `${stdout.trim().split("\n").at(-1)} --port 0`
+    const server = spawn(command, { cwd, env: { ...process.env, ...env }, shell: true, detached: true })
+    context.onTestFinished(async () => {
+      process.kill(-server.pid!)
+      await once(server, "close")
+    })
+    let link = ""
+    for await (link of createInterface(server.stdout)) if (link.startsWith("http")) break
+    server.stdout.resume()
+    const { origin, hash } = new URL(link)
+    const { token, run } = Object.fromEntries(new URLSearchParams(hash.slice(1)))
+    const reply = await fetch(`${origin}/api/runs/${run}`, { headers: { authorization: `Bearer ${token}` } })
+    expect(await reply.json()).toMatchObject({ flow: "digest", status: "completed" })
+    expect((await fetch(origin)).headers.get("content-type")).toContain("text/html")
   }
 )
 

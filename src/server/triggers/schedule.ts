@@ -18,7 +18,8 @@ export type ScheduleOptions<Input> = {
   : { readonly input: Input | ((tick: Date) => Input) })
 
 const parse = (who: string, text: string, timeZone: string): Cron.Cron => {
-  const parsed = Cron.parse(String(text), timeZone)
+  if (typeof text !== "string") throw broken(`${who} needs a "cron", such as "0 9 * * *".`)
+  const parsed = Cron.parse(text, timeZone)
   if (Result.isFailure(parsed)) throw broken(`${who} is invalid. ${parsed.failure.message}: "${parsed.failure.input}".`)
   const cron = parsed.success
   if (Result.isFailure(Result.try(() => Cron.next(cron)))) throw broken(`${who} has no date that fits "${text}".`)

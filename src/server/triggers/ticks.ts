@@ -61,7 +61,10 @@ export const keepSchedule = (schedule: Schedule, target: Target, onError: OnErro
       if (!failing) onError(error, `The schedule "${schedule.name}" is held up`)
       failing = true
     }
-    if (!stopped) timer = setTimeout(() => (looking = look()), Math.max(0, Math.min(pause, longestPause)))
+    if (!stopped) timer = setTimeout(lookAgain, Math.max(0, Math.min(pause, longestPause)))
+  }
+  const lookAgain = (): void => {
+    looking = look()
   }
   let looking = look()
   return () => {
