@@ -62,7 +62,7 @@ const operationsOf = (core: Core): Operations<"effect"> => {
     waits: (filter = {}) =>
       whileOpen(core, () =>
         Effect.map(store.allWaits(filter), (waits) =>
-          waits.map(({ info, deadline: _, ...wait }) => Object.assign(wait, JSON.parse(info)))
+          waits.map(({ info, position, runId, flow, path }) => ({ position, runId, flow, path, ...JSON.parse(info) }))
         )
       ),
     answer: (id, wait, value, options) => open(answer)(id, typeof wait === "string" ? wait : wait.step, value, options),

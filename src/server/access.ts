@@ -34,7 +34,9 @@ const admin: Caller = { name: "admin", may: () => true, tools: undefined, roles:
 
 const Ids = Schema.optional(Schema.Union([Schema.Literal("*"), Schema.Array(Schema.String)]))
 const Settings = Schema.Struct({
-  tokens: Schema.Array(Schema.Struct({ name: Schema.NonEmptyString, roles: Schema.Array(Schema.String) })),
+  tokens: Schema.Array(
+    Schema.Struct({ name: Schema.NonEmptyString, token: Schema.String, roles: Schema.Array(Schema.String) })
+  ),
   roles: Schema.Record(Schema.String, Schema.Struct({ view: Ids, start: Ids, answer: Ids, tools: Ids }))
 })
 
@@ -57,7 +59,7 @@ export const authenticator = ({
   roles = {}
 }: AccessOptions): ((header: string | null) => Caller | undefined) => {
   // The secrets stay out, so that no message can quote one.
-  const settings = { tokens: tokens.map(({ token: _, ...rest }) => rest), roles }
+  const settings = { tokens: tokens.map((named) => ({ ...named, token: "" })), roles }
   const checked = Schema.decodeResult(Settings)(settings, { onExcessProperty: "error" })
   if (checked._tag === "Failure") throw new TypeError(`The tokens or roles are invalid. ${checked.failure.message}`)
 

@@ -11,7 +11,7 @@ export const eventIdPattern: RegExp = /^\d{1,15}(\.\d{1,15})?$/
  * While the stream lasts, `open` holds a function that ends it.
  */
 export const eventStream = (
-  engine: OpenEngine,
+  engine: OpenEngine<never>,
   runId: string,
   after: string,
   open: Set<() => void>

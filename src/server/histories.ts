@@ -9,11 +9,11 @@ const entriesInOneTurn = 2000
 
 /** The histories of the runs last looked at, so that polling one reads only its new entries. */
 export class Histories {
-  readonly #engine: OpenEngine
+  readonly #engine: OpenEngine<never>
   /** Least recently used first. */
   readonly #kept = new Map<string, GrowingHistory>()
 
-  constructor(engine: OpenEngine) {
+  constructor(engine: OpenEngine<never>) {
     this.#engine = engine
   }
 

@@ -87,7 +87,7 @@ it("refuses each bad request with its status, and names the field", async () => 
     [start({ id: "r", input: { amount: 2 } }), "409 RunExists"],
     [admin.post("/runs/done/answers", { path: "gate", value: { ok: false } }), "409 AlreadyAnswered"]
   ]
-  const replies = await Promise.all(cases.map(([reply]) => reply))
+  const replies = await Promise.all(cases.map(async ([reply]) => reply))
   expect(replies.map(refusalOf)).toEqual(cases.map(([, expected]) => expected))
 })
 

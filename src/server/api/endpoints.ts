@@ -99,7 +99,7 @@ const endpoints = HttpApiGroup.make("keyflow", { topLevel: true }).add(
   }).annotate(OpenApi.Summary, "Open waits, newest first"),
   Endpoint.post("trigger", "/events/:name", {
     params: { name: Text },
-    payload: Schema.Struct({ id: optionalKey(Schema.NonEmptyString), data: Json }),
+    payload: Schema.Struct({ id: optionalKey(Schema.NonEmptyString), data: optionalKey(Json) }),
     success: replies.delivery.pipe(status(202))
   }).annotate(OpenApi.Summary, "Send a named event")
 )

@@ -26,7 +26,7 @@ import { View } from "./view.ts"
 export interface NamedEvent {
   readonly name: string
   readonly id?: string | undefined
-  readonly data: unknown
+  readonly data?: unknown
 }
 
 export interface Delivery {
@@ -35,7 +35,7 @@ export interface Delivery {
 }
 
 export interface RouteOptions {
-  readonly engine: OpenEngine
+  readonly engine: OpenEngine<never>
   /** Where the inspector's links to traces go. */
   readonly jaegerUrl?: string | undefined
   /** Takes what is posted to `/api/events/<name>`. It must check the caller's rights itself. */

@@ -6,10 +6,10 @@ import { isTold, refusal } from "../refusal.ts"
 
 /** The engine as one caller may know it. What it may not view is refused exactly as what does not exist. */
 export class View {
-  readonly engine: OpenEngine
+  readonly engine: OpenEngine<never>
   readonly caller: Caller
 
-  constructor(engine: OpenEngine, caller: Caller) {
+  constructor(engine: OpenEngine<never>, caller: Caller) {
     this.engine = engine
     this.caller = caller
   }

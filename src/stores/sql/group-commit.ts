@@ -42,7 +42,13 @@ const serve = Effect.fnUntraced(function* (query: Query, group: ReadonlyArray<Jo
   }
 })
 
-/** Gives the writes that arrive in one turn of the event loop one transaction, and so one sync. */
+/** What callers do next runs at once and queues their next writes, so this bounds a turn, and the group that follows. */
+const resumedInOneTurn = 100
+
+/**
+ * Gives the writes that arrive in one turn of the event loop one transaction, and so one sync. Their callers go on a
+ * few at a time, so that a busy engine leaves the event loop free for requests and timers.
+ */
 export const groupCommits = Effect.fnUntraced(function* (
   database: Database
 ): Effect.fn.Return<Access, never, Scope.Scope> {
@@ -51,6 +57,22 @@ export const groupCommits = Effect.fnUntraced(function* (
   let closed = false
   // Closing should not wait out a lock for writes that nobody wants.
   let stopIfUnwanted: (() => void) | undefined
+
+  /** By kind of write, so that a start or an answer does not wait behind the commits of every active run. */
+  const finished = new Map<Job["bulk"], Array<() => void>>()
+
+  const finish = (job: Job, exit: Exit.Exit<never, StoreError>): void => {
+    const line = finished.get(job.bulk) ?? []
+    line.push(() => job.resume(exit))
+    finished.set(job.bulk, line)
+  }
+
+  const resumeSome = (): void => {
+    for (const [kind, line] of finished) {
+      for (const resume of line.splice(0, resumedInOneTurn)) resume()
+      if (line.length === 0) finished.delete(kind)
+    }
+  }
 
   const commit = async (group: ReadonlyArray<Job>): Promise<void> => {
     let begun = false
@@ -68,13 +90,13 @@ export const groupCommits = Effect.fnUntraced(function* (
     const exit = await new Promise<Exit.Exit<void, StoreError>>((resolve) => fiber.addObserver(resolve))
     stopIfUnwanted = undefined
     if (Exit.isSuccess(exit)) {
-      for (const job of group) job.resume(Exit.succeed(job.result as never))
+      for (const job of group) finish(job, Exit.succeed(job.result as never))
     } else if (begun && group.length > 1) {
       // One write may be the cause, such as a value too large for the disk. Halving finds it.
       await commit(group.slice(0, group.length >> 1))
       await commit(group.slice(group.length >> 1))
     } else {
-      for (const job of group) job.resume(Exit.failCause(exit.cause))
+      for (const job of group) finish(job, Exit.failCause(exit.cause))
     }
   }
 
@@ -83,8 +105,9 @@ export const groupCommits = Effect.fnUntraced(function* (
       await new Promise((resolve) => setImmediate(resolve))
       const group = queue
       queue = []
-      await commit(group)
-    } while (queue.length > 0)
+      if (group.length > 0) await commit(group)
+      resumeSome()
+    } while (queue.length > 0 || finished.size > 0)
     draining = undefined
   }
 
