@@ -104,6 +104,7 @@ async function build() {
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === sources) return
   rmSync(at("dist"), { recursive: true, force: true })
   await tool("typescript", ["-p", "tsconfig.build.json"], { stdio: setupOutput })
+  await tool("vite", ["build", "-c", "src/inspector/vite.config.ts"], { stdio: setupOutput })
   chmodSync(at(readJson("package.json").bin.keyflow), 0o755)
   writeFileSync(stamp, sources)
 }
@@ -129,7 +130,9 @@ const tasks = {
     await build()
     await tool("vitest", ["run", ...args])
   },
-  typecheck: (args) => tool("@effect/tsgo", ["tsc", "-p", "tsconfig.json", ...args]),
+  typecheck: async (args) => {
+    for (const project of [".", "src/inspector"]) await tool("@effect/tsgo", ["tsc", "-p", project, ...args])
+  },
   lint: (args) => tool("oxlint", ["--type-aware", "--deny-warnings", ...args]),
   format: (args) => tool("oxfmt", args),
   "lint:package": async () => {
@@ -141,7 +144,7 @@ const tasks = {
 
 const [task, ...args] = process.argv.slice(2)
 if (!Object.hasOwn(tasks, task)) stop(`name a task: ${Object.keys(tasks).join(", ")}`, 2)
-// The compiler runs under any Node, and installing keyflow from git must not download another.
+// The build runs under Node 20 too, and installing keyflow from git must not download another.
 if (task !== "prepare") await useRecentNode()
 await install()
 await tasks[task](args)
