@@ -5,6 +5,7 @@ const prelude = `
 import { Context, Effect, Layer, Schema as S } from "effect"
 import { approval, Engine, flow, openEngine } from "keyflow"
 import { memory } from "keyflow/memory"
+import { onEvent, schedule } from "keyflow/server"
 class Rate extends Context.Service<Rate, number>()("Rate") {}
 const gate = approval("gate", { writes: { ok: S.Boolean }, record: "signed" })
 const gated = flow("gated", { input: { n: S.Number } }).node(gate).output("ok")
@@ -25,6 +26,16 @@ const cases = {
   ],
   "registering a flow without its services": ["await engine.register(needy)", "await engine.register(gated)", "Rate"],
   "a wrong input": [`await engine.start(gated, { n: "1" })`, "await engine.start(gated, { n: 1 })", "'number'"],
+  "a schedule without its flow's input": [
+    `schedule(gated, { cron: "0 9 * * *" })`,
+    `schedule(gated, { cron: "0 9 * * *", input: (tick) => ({ n: tick.getTime() }) })`,
+    "'input'"
+  ],
+  "an event that gives a wrong input": [
+    `onEvent("seen", { data: S.String, start: gated, input: (text) => ({ n: text }) })`,
+    `onEvent("seen", { data: S.String, start: gated, input: (text) => ({ n: text.length }) })`,
+    "'number'"
+  ],
   "a wrong answer": [
     `await engine.answer("id", gate, { ok: "yes" })`,
     `await engine.answer("id", gate, { ok: true })`,
