@@ -129,7 +129,11 @@ const described = {
     waits: List(Struct({ ...wait, runId: Text, flow: Text, position: Int, mayAnswer: Flag })),
     next: NullOr(Int)
   }),
-  timeline: Struct({ forked: optionalKey(Struct({ from: Text, at: Text })), steps: List(TimelineStep) }),
+  timeline: Struct({
+    seq: Int.annotate({ description: "The events after this id are not in it yet." }),
+    forked: optionalKey(Struct({ from: Text, at: Text })),
+    steps: List(TimelineStep)
+  }),
   step: Struct({
     step: TimelineStep,
     reads: Values,

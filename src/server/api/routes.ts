@@ -125,9 +125,9 @@ export const routes = ({ engine, jaegerUrl, onEvent }: RouteOptions, basePath: s
         }),
       timeline: ({ params, query: { under, offset } }) =>
         reply(async (view) => {
-          const { places, fold } = await histories.of(await view.run(params.id))
-          if (!under) return paged(fold.timeline)
-          return { steps: [pageOf(fold.stepAt(places.at(under) ?? noStep(under, "under")), offset)] }
+          const { places, fold, seq } = await histories.of(await view.run(params.id))
+          if (!under) return { seq, ...paged(fold.timeline) }
+          return { seq, steps: [pageOf(fold.stepAt(places.at(under) ?? noStep(under, "under")), offset)] }
         }),
       step: ({ params, query: { path } }) =>
         reply(async (view) => detailOf(await histories.of(await view.run(params.id)), path) ?? noStep(path, "path")),

@@ -1,0 +1,71 @@
+import { Graph, layout } from "@dagrejs/dagre"
+import type { Edge, Node } from "@xyflow/react"
+import type { FlowShape, Shape } from "../../server/shape.ts"
+
+export type StepNode = Node<{ shape: Shape }, "step">
+export type ArmNode = Node<{ shape: Shape; name: string }, "arm">
+export type PortNode = Node<{ name: "input" | "output"; keys: ReadonlyArray<string> }, "port">
+export type GraphNode = StepNode | ArmNode | PortNode
+
+/** Nodes and edges in a rectangle. The nodes come in reading order, which is the order of the Tab key. */
+export interface Drawing {
+  readonly width: number
+  readonly height: number
+  readonly nodes: Array<GraphNode>
+  readonly edges: Array<Edge>
+}
+
+const leaf = { width: 176, height: 46 }
+const padding = 10
+const origin = { x: 0, y: 0 }
+
+const moved = ({ nodes }: Drawing, x: number, y: number): Array<GraphNode> =>
+  nodes.map((node) => ({ ...node, position: { x: node.position.x + x, y: node.position.y + y } }))
+
+const idOf = ({ nodes }: Drawing): string => nodes[0]!.id
+
+/** Dagre cannot join an edge to a container, so each level is laid out alone, from the inside outward. */
+const line = (parts: ReadonlyArray<Drawing>, rankdir: "TB" | "LR", joined: boolean): Drawing => {
+  if (parts.length === 0) return { width: 0, height: 0, nodes: [], edges: [] }
+  const graph = new Graph().setGraph({ rankdir, ranksep: joined ? 22 : padding })
+  for (const part of parts) graph.setNode(idOf(part), { width: part.width, height: part.height })
+  const links = parts
+    .slice(1)
+    .map((part, index) => ({ id: idOf(part), source: idOf(parts[index]!), target: idOf(part) }))
+  for (const { source, target } of links) graph.setEdge(source, target, {})
+  layout(graph)
+  const { width, height } = graph.graph()
+  const nodes = parts.flatMap((part) => {
+    const { x, y } = graph.node(idOf(part))
+    return moved(part, x - part.width / 2, rankdir === "LR" ? 0 : y - part.height / 2)
+  })
+  return { width, height, nodes, edges: [...(joined ? links : []), ...parts.flatMap(({ edges }) => edges)] }
+}
+
+const alone = (node: GraphNode, size = leaf): Drawing => ({ ...size, nodes: [{ ...node, ...size }], edges: [] })
+
+const around = (node: GraphNode, inside: Drawing, top: number, leastWidth: number): Drawing => {
+  const size = { width: Math.max(leastWidth, inside.width + 2 * padding), height: top + inside.height + padding }
+  const nodes = [{ ...node, ...size }, ...moved(inside, (size.width - inside.width) / 2, top)]
+  return { ...size, nodes, edges: inside.edges }
+}
+
+const drawStep = (shape: Shape, index: number): Drawing => {
+  // A block may have more than one `end` or `fail`, which have no ids.
+  const node: StepNode = { id: `${shape.pattern} ${index}`, type: "step", position: origin, data: { shape } }
+  if (shape.blocks.length === 0) return alone(node)
+  const blocks = shape.blocks.flatMap(({ name, steps }, index) => {
+    // An agent's tools follow no order.
+    const column = line(steps.map(drawStep), "TB", shape.kind !== "program")
+    const isArm = name !== "" || shape.kind === "branch" || shape.kind === "parallel"
+    if (!isArm) return steps.length === 0 ? [] : [column]
+    return around({ id: `${node.id} ${index}`, type: "arm", position: origin, data: { shape, name } }, column, 26, 88)
+  })
+  return around(node, line(blocks, "LR", false), leaf.height, leaf.width)
+}
+
+export const drawFlow = (flow: FlowShape): Drawing => {
+  const port = (name: "input" | "output"): Drawing =>
+    alone({ id: name, type: "port", position: origin, data: { name, keys: flow[name] } }, { width: 300, height: 32 })
+  return line([port("input"), ...flow.steps.map(drawStep), port("output")], "TB", true)
+}

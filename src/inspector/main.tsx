@@ -1,0 +1,7 @@
+import { createRoot } from "react-dom/client"
+import { App } from "./app.tsx"
+import { takeTokenFromLink } from "./client/token.ts"
+
+takeTokenFromLink()
+addEventListener("hashchange", takeTokenFromLink)
+createRoot(document.getElementById("root")!).render(<App />)

@@ -1,0 +1,85 @@
+// The module that the inspector's tests serve.
+import { existsSync } from "node:fs"
+import { setTimeout as sleep } from "node:timers/promises"
+import * as S from "effect/Schema"
+import { approval, flow } from "keyflow"
+
+export const refund = flow("refund", { input: { customer: S.String, amount: S.Number } })
+  .node("assess", {
+    reads: ["amount"],
+    writes: { large: S.Boolean },
+    retry: { times: 1 },
+    run: ({ amount }, step) => {
+      if (step.attempt === 1) throw new Error("The ledger is <b>busy</b>")
+      return { large: amount > 100 }
+    }
+  })
+  .branch("review", {
+    on: "large",
+    arms: {
+      true: (arm) =>
+        arm.node(
+          approval("signOff", {
+            description: "Refund this customer?",
+            reads: { customer: S.String },
+            writes: { approved: S.Boolean, note: S.optional(S.String) },
+            require: "approved"
+          })
+        ),
+      false: (arm) => arm.node("wave", { run: () => ({}) })
+    }
+  })
+  .node("pay", {
+    reads: ["customer", "large"],
+    writes: { receipt: S.String },
+    run: ({ customer }) => ({ receipt: `Paid ${customer}` })
+  })
+  .output("receipt")
+
+/** It streams its text until the file `gate` exists. */
+export const speak = flow("speak", { input: { text: S.String, gate: S.String } })
+  .node("say", {
+    reads: ["text", "gate"],
+    run: async ({ text, gate }, step) => {
+      while (!existsSync(gate)) {
+        step.emit(text)
+        await sleep(50, undefined, { signal: step.signal })
+      }
+      return {}
+    }
+  })
+  .output("text")
+
+export const fragile = flow("fragile", { input: { gate: S.String } })
+  .node("check", {
+    reads: ["gate"],
+    run: ({ gate }) => {
+      if (!existsSync(gate)) throw new Error("The gate is shut")
+      return {}
+    }
+  })
+  .output("gate")
+
+export const squares = flow("squares", { input: { size: S.Number } })
+  .node("list", {
+    reads: ["size"],
+    writes: { numbers: S.Array(S.Number) },
+    run: ({ size }) => ({ numbers: Array.from({ length: size }, (_, index) => index) })
+  })
+  .map("each", {
+    over: "numbers",
+    as: "number",
+    body: (each) =>
+      each.node("square", {
+        reads: ["number"],
+        writes: { square: S.Number },
+        run: ({ number }) => ({ square: number ** 2 })
+      }),
+    collect: { squares: "square" }
+  })
+  .output("squares")
+
+export const access = {
+  tokens: [{ name: "guest", token: "guest-token", roles: ["viewer"] }],
+  roles: { viewer: { view: "*" } }
+}
