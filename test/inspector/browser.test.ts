@@ -4,17 +4,28 @@ import { createServer } from "node:http"
 import { join } from "node:path"
 import { chromium } from "playwright-core"
 import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished } from "vitest"
+import { modelServer } from "../../src/testing/index.ts"
 import { chromiumPath, serve, token } from "./support.ts"
 
 const markup = `<img src="/x" onerror="document.title='run'"><b>&amp;</b>`
 const collector = createServer((request, response) => request.resume().on("end", () => response.end()))
-let server, browser, collectorUrl
+let server, model, browser, collectorUrl
 
 beforeAll(async () => {
   if (chromiumPath === undefined) return
   await once(collector.listen(0, "127.0.0.1"), "listening")
   collectorUrl = `http://127.0.0.1:${collector.address().port}`
-  server = await serve({ OTEL_EXPORTER_OTLP_ENDPOINT: collectorUrl, KEYFLOW_JAEGER_URL: `${collectorUrl}/jaeger/` })
+  const usage = { input: 100, output: 20 }
+  model = await modelServer([
+    { toolCalls: [{ name: "credit", input: { cents: 950 } }], usage },
+    { json: { reply: "Credited." }, usage }
+  ])
+  server = await serve({
+    ...model.env,
+    KEYFLOW_PRICES: "1000,5000",
+    OTEL_EXPORTER_OTLP_ENDPOINT: collectorUrl,
+    KEYFLOW_JAEGER_URL: `${collectorUrl}/jaeger/`
+  })
   browser = await chromium.launch({ executablePath: chromiumPath })
 })
 
@@ -28,6 +39,7 @@ beforeEach(({ skip }) => {
 afterAll(async () => {
   await browser?.close()
   await server?.stop()
+  await model?.close()
   collector.close()
 })
 
@@ -165,6 +177,27 @@ it("resumes a failed run and forks it, but offers neither to one who may only vi
   await press(page, "Fork from here")
   await expectShown(linkIn(page, "broken"))
   await expectStatus(page, "completed")
+})
+
+it("takes an agent through a new budget, a confirmation and an escalation, and shows what it cost", async () => {
+  await server.start("support", "ticket", { ticket: "Charged twice" }, { budget: { tokens: 1 } })
+  const page = await open({ token, run: "ticket" })
+  await expectStatus(page, "failed")
+  await page.getByLabel("New budget in tokens").fill("100000")
+  await press(page, "Resume")
+  await page.getByRole("article", { name: "May “Credit” go ahead?" }).getByLabel("Yes").check()
+  await press(page, "Send answer")
+  await page.getByLabel("Enter the result myself").check()
+  await page.getByLabel("Receipt").fill("by hand")
+  await press(page, "Send answer")
+  await expectStatus(page, "completed")
+  expect(model.requests.at(-1).text).toContain("by hand")
+
+  await expectShown(linkIn(region(page, "Graph"), "settle/call[0]/credit, completed"))
+  await linkIn(region(page, "Graph"), "settle, completed").click()
+  await expectShown(region(page, "Step").getByText("200 in, 40 out"))
+  await linkIn(page, "Runs").click()
+  await expectShown(page.getByRole("row", { name: "ticket" }).getByText("0.4", { exact: true }))
 })
 
 it("keeps a large map to a page, and goes to any item", async () => {

@@ -2,7 +2,8 @@
 import { existsSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
 import * as S from "effect/Schema"
-import { approval, flow } from "keyflow"
+import { approval, flow, node } from "keyflow"
+import { agent } from "keyflow/ai"
 
 export const refund = flow("refund", { input: { customer: S.String, amount: S.Number } })
   .node("assess", {
@@ -78,6 +79,27 @@ export const squares = flow("squares", { input: { size: S.Number } })
     collect: { squares: "square" }
   })
   .output("squares")
+
+const credit = node("credit", {
+  description: "Credits an account",
+  reads: { cents: S.Int },
+  writes: { receipt: S.String },
+  confirm: true,
+  onFailure: "escalate",
+  run: () => Promise.reject(new Error("The bank is closed"))
+})
+
+export const support = flow("support", { input: { ticket: S.String } })
+  .node(
+    agent("settle", {
+      reads: { ticket: S.String },
+      writes: { reply: S.String },
+      prompt: ({ ticket }) => ticket,
+      tools: [credit],
+      maxTurns: 3
+    })
+  )
+  .output("reply")
 
 export const access = {
   tokens: [{ name: "guest", token: "guest-token", roles: ["viewer"] }],

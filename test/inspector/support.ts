@@ -25,7 +25,8 @@ export const serve = async (env: Record<string, string> = {}) => {
     if (!response.ok) throw new Error(await response.text())
     return JSON.parse(await response.text())
   }
-  const start = (flow: string, id: string, input: object) => call(`flows/${flow}/runs`, { id, input })
+  const start = (flow: string, id: string, input: object, more = {}) =>
+    call(`flows/${flow}/runs`, { id, input, ...more })
   const settled = (id: string) => call(`runs/${encodeURIComponent(id)}?settled=true`)
   const stop = async () => {
     server.child.kill("SIGKILL")

@@ -6,11 +6,14 @@ import { drawFlow, type GraphNode } from "./layout.ts"
 
 const nodeTypes = { step: StepBox, arm: ArmBox, port: PortBox }
 const edgeOptions = { type: "straight", zIndex: 1, markerEnd: { type: MarkerType.ArrowClosed, width: 14, height: 14 } }
+const mostHeightAtFirst = 1200
 const fit = { padding: "18px" as const, maxZoom: 1.1 }
 
 /** The drawing never changes: each box takes its state from the scene. */
 export const FlowGraph = ({ flow }: { flow: FlowShape }): ReactNode => {
   const { nodes, edges } = useMemo(() => drawFlow(flow), [flow])
+  // A long flow opens at its start, since all of it would be too small to read.
+  const opening = nodes.filter(({ position, height = 0 }) => position.y + height <= mostHeightAtFirst)
   const [view, setView] = useState<ReactFlowInstance<GraphNode>>()
   const reveal = ({ target, currentTarget }: FocusEvent<HTMLElement>): void => {
     const [box, frame] = [target.getBoundingClientRect(), currentTarget.getBoundingClientRect()]
@@ -29,7 +32,7 @@ export const FlowGraph = ({ flow }: { flow: FlowShape }): ReactNode => {
       onInit={setView}
       onFocus={reveal}
       fitView
-      fitViewOptions={fit}
+      fitViewOptions={{ ...fit, nodes: opening }}
       minZoom={0.1}
       nodesDraggable={false}
       nodesConnectable={false}

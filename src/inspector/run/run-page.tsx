@@ -93,10 +93,14 @@ export const RunPage = ({ id, route, me }: { id: string; route: Route; me: Me })
           {route.step !== undefined ? (
             <StepPanel key={route.step} path={route.step} />
           ) : (
-            <section className="card" aria-label="Result">
-              <Keys title="Output" values={run.output ?? {}} />
-              <p className="quiet">Choose a step to see what it read and wrote, or a key to see where it came from.</p>
-            </section>
+            (run.output !== null || route.key === undefined) && (
+              <section className="card" aria-label="Result">
+                <Keys title="Output" values={run.output ?? {}} />
+                <p className="quiet">
+                  Choose a step to see what it read and wrote, or a key to see where it came from.
+                </p>
+              </section>
+            )
           )}
         </div>
       </main>

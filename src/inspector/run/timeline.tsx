@@ -63,7 +63,7 @@ const Row = ({ parent, shown, ...props }: Props & { parent: string; shown: boole
   const open = steps.length > 0 && (toggled ?? (shown || !isPart(step)))
   const name = isPart(step)
     ? `${kind} ${path.slice(parent.length + 1, -1)}`
-    : path.slice(parent.length).replace(/^\//, "")
+    : path.slice(parent.length).replace(/^[/:]/, "")
   const retried = kind !== "map" && kind !== "loop" && (step.attempts > 1 || step.crashes > 0 || status === "retrying")
   const part = shownPart(step, route.step)
   return (
