@@ -30,6 +30,8 @@ const numbers = flow("numbers", { input: { all: S.Array(S.Number) } })
   .map("each", {
     over: "all",
     as: "n",
+    // One at a time, so that the failures come in order.
+    concurrency: 1,
     onItemFailure: "skip",
     failuresInto: "failures",
     body: (each) =>
