@@ -140,9 +140,11 @@ export interface StoreService {
   readonly inbox: (lease: Lease) => Result<Inbox>
   /** The runs of this owner with any nudges since they were claimed. A claim sets `nudges` to 0. */
   readonly nudged: Result<ReadonlyArray<{ readonly id: string; readonly nudges: number }>>
+  /** The leases that this owner still has. One that was frozen or cut off may have lost some without knowing. */
+  readonly owned: Result<ReadonlyArray<Pick<Lease, "key" | "epoch">>>
   /** The ids of these flows' runs that `claim` would take, longest due first. */
   readonly due: (flows: ReadonlyArray<FlowVersion>, now: number, limit: number) => Result<ReadonlyArray<string>>
-  /** Makes the runs of dead owners `pending` and due. An owner that is only busy or stopped is never dead. */
+  /** Makes the runs of dead owners `pending` and due. An owner that is only busy is never dead. */
   readonly reap: (now: number) => Result<void>
   /** Makes the refused runs of a flow due. */
   readonly reconsider: (flow: FlowVersion, now: number) => Result<void>

@@ -1,6 +1,6 @@
 // A run has an `owner` exactly while it is `running`, and then it has no `wake_at`.
 import * as Effect from "effect/Effect"
-import type { JournalRow, StoreService } from "../../engine/store.ts"
+import type { JournalRow, Lease, StoreService } from "../../engine/store.ts"
 import type { Liveness, Query } from "./database.ts"
 import type { Access } from "./group-commit.ts"
 import { get, journal } from "./reads.ts"
@@ -20,7 +20,7 @@ const insertRuns = overValues<{ readonly key: number; readonly id: string; reado
 export const ownership = (
   { read, write, writeInBulk }: Access,
   { owner, hold, isAlive, clear }: Liveness
-): Pick<StoreService, "create" | "claim" | "disown" | "nudged" | "reap"> => {
+): Pick<StoreService, "create" | "claim" | "disown" | "nudged" | "owned" | "reap"> => {
   // Every time, since an earlier registration may have been rolled back.
   const register = (query: Query) =>
     Effect.andThen(hold, query("INSERT INTO owners (id) VALUES (?) ON CONFLICT DO NOTHING", [owner]))
@@ -107,6 +107,7 @@ export const ownership = (
       ),
       (runs) => runs.map(({ id, nudges }) => ({ id: fromName(id), nudges }))
     ),
+    owned: read((query) => query<Pick<Lease, "key" | "epoch">>("SELECT key, epoch FROM runs WHERE owner = ?", [owner])),
     // Looking first keeps a poll from taking the write lock.
     reap: (now) =>
       Effect.flatMap(read(deadOwners), (dead) =>
