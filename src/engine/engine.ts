@@ -89,6 +89,7 @@ const operationsOf = (core: Core): Operations<"effect"> => {
         Effect.map(Effect.andThen(requireRow(store, id), store.journal(id, after)), (rows) => rows.map(decodeEntry))
       ),
     events: (id, options) => events(core, id, options),
+    advance: (name, to) => whileOpen(core, () => store.advance(name, to)),
     close: ({ drain = 0 } = {}) => worker.close(Duration.toMillis(drain))
   }
 }

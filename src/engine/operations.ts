@@ -76,6 +76,8 @@ export interface Operations<F extends Face, Services = unknown> {
     id: string,
     options?: EventsOptions
   ) => F extends "effect" ? Stream.Stream<RunEvent, NoSuchRun | StoreError | EngineClosed> : AsyncIterable<RunEvent>
+  /** Raises the number stored under this name to `to`, and gives what it was. Schedules keep their place with it. */
+  readonly advance: (name: string, to: number) => Gives<F, number | undefined>
   /** Suspends the engine's runs, for another to take up. Nodes in flight get `drain` to finish: none by default. */
   readonly close: (options?: {
     readonly drain?: Duration.Input | undefined

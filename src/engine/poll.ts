@@ -1,36 +1,61 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
 import * as Logger from "effect/Logger"
+import type * as Scope from "effect/Scope"
 import type { Registry } from "./registry.ts"
 import type { StoreService } from "./store.ts"
 import { realPause, type Worker } from "./worker.ts"
 
 const pollPause = 100
-const pollsPerReap = 5
+const reapPause = 500
+/** A run that its own runner leaves for this long, being full, dead or without its flow, is anyone's. */
+const overdueAfter = 1000
 const dueAtOnce = 1000
 const watchedAtOnce = 200
 
 /** Finds what other processes and the passing of time have done: answers, dead owners, and runs that are due. */
-export const poll = (
+export const poll = Effect.fnUntraced(function* (
   store: StoreService,
   registry: Registry,
   worker: Worker,
   recover: boolean
-): Effect.Effect<never> => {
-  let polls = 0
+): Effect.fn.Return<never, never, Scope.Scope> {
+  const { active, watchers, placement } = worker
+
+  const deliverNudges = Effect.gen(function* () {
+    for (const { id, nudges } of yield* store.nudged) {
+      const stretch = active.get(id)
+      if (stretch !== undefined && nudges > stretch.mailbox.seen) yield* stretch.refresh
+    }
+  })
+
+  const stopLostRuns = Effect.gen(function* () {
+    // Listed first, since the store's answer may not know a run that begins meanwhile.
+    const stretches = [...active.values()]
+    const epochs = new Map((yield* store.owned).map(({ key, epoch }) => [key, epoch]))
+    for (const { lease, run } of stretches) if (epochs.get(lease.key) !== lease.epoch) run.suspend()
+  })
+
+  const takeDueRuns = Effect.fnUntraced(function* (now: number) {
+    const due = yield* store.due(registry.versions, now, dueAtOnce)
+    const here = due.filter((id) => placement.isHere(id))
+    for (const id of here) worker.take(id)
+    if (here.length === due.length) return
+    for (const id of yield* store.due(registry.versions, now - overdueAfter, dueAtOnce)) worker.take(id)
+  })
+
+  let reapedAt = -Infinity
   let failing = false
   const look = Effect.gen(function* () {
     const now = yield* Clock.currentTimeMillis
-    const { active, watchers } = worker
-    if (active.size > 0) {
-      for (const { id, nudges } of yield* store.nudged) {
-        const stretch = active.get(id)
-        if (stretch !== undefined && nudges > stretch.mailbox.seen) yield* stretch.refresh
-      }
+    if (active.size > 0) yield* deliverNudges
+    if (performance.now() - reapedAt >= reapPause) {
+      reapedAt = performance.now()
+      if (active.size > 0) yield* stopLostRuns
+      if (recover || watchers.size > 0) yield* store.reap(now)
     }
-    if ((recover || watchers.size > 0) && polls++ % pollsPerReap === 0) yield* store.reap(now)
-    if (recover && !worker.hasBacklog)
-      for (const id of yield* store.due(registry.versions, now, dueAtOnce)) worker.take(id)
+    if (recover && placement.runsNodes && !worker.hasBacklog) yield* takeDueRuns(now)
     for (const id of watchers.some(watchedAtOnce)) if (!active.has(id)) watchers.changed(id)
     failing = false
   })
@@ -41,5 +66,12 @@ export const poll = (
     failing = true
     return Effect.provideService(line, Logger.LogToStderr, true)
   })
-  return Effect.forever(Effect.andThen(logged, realPause(pollPause)))
-}
+
+  const told = Latch.makeUnsafe()
+  yield* placement.listen(() => told.openUnsafe())
+  for (;;) {
+    told.closeUnsafe()
+    yield* logged
+    yield* Effect.raceFirst(realPause(pollPause), told.await)
+  }
+})

@@ -1,7 +1,10 @@
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type { FlowEvent } from "../runtime/events.ts"
 import type { NodeCache } from "../runtime/node/cache-store.ts"
+import type { Placement } from "./placement.ts"
 
 /** The store cannot be opened, read or written. The message names the cause, such as a full disk. */
 export class StoreError extends Data.TaggedError("StoreError")<{
@@ -118,6 +121,14 @@ export interface FlowVersion {
   readonly version: number
 }
 
+/** Carries the events that are not journaled, such as chunks, to readers in other processes. */
+export interface Relay {
+  /** `after` is the `seq` of the entry that the event follows. */
+  readonly send: (event: FlowEvent, after: number) => void
+  /** Hears what other owners send of one run, until the scope closes. */
+  readonly listen: (id: string, hear: Relay["send"]) => Effect.Effect<void, never, Scope.Scope>
+}
+
 type Result<A> = Effect.Effect<A, StoreError>
 
 /**
@@ -190,6 +201,8 @@ export interface StoreService {
     now: number
   ) => Result<number>
   readonly cache: NodeCache
+  readonly relay?: Relay | undefined
+  readonly placement?: Placement | undefined
 }
 
 export class Store extends Context.Service<Store, StoreService>()("keyflow/Store") {}

@@ -51,6 +51,7 @@ export const linkTo = ({ traceId, spanId, sampled }: Tracer.AnySpan): TraceLink 
 
 /** One spell of a run in one engine's memory: from taking it up until it ends, pauses or is suspended. */
 export class Stretch implements Host {
+  readonly lease: Lease
   readonly journal: JournalWriter
   readonly meter: Meter
   readonly tools: Host["tools"]
@@ -71,6 +72,7 @@ export class Stretch implements Host {
   constructor(options: StretchOptions, fiber: Fiber.Fiber<unknown, unknown>) {
     const { store, lease, flow, stored, inbox, summary } = options
     this.#options = options
+    this.lease = lease
     this.#summary = {
       traceId: summary.traceId,
       forkedFrom: summary.forkedFrom,

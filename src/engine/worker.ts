@@ -5,6 +5,7 @@ import * as Latch from "effect/Latch"
 import type { FlowGraph } from "../graph/graph.ts"
 import type { RunOptions } from "../runtime/run-state.ts"
 import { requireFit } from "./audit.ts"
+import { anywhere, type Placement } from "./placement.ts"
 import { refuse } from "./refusal.ts"
 import type { Registry } from "./registry.ts"
 import type { Claim, Lease, StoreError, StoreService } from "./store.ts"
@@ -36,6 +37,7 @@ export class Worker {
   readonly active: Map<string, Stretch> = new Map()
   /** Runs that a failing store keeps from going on. */
   readonly troubled: Map<string, StoreError> = new Map()
+  readonly placement: Placement
   closing = false
   readonly #options: WorkerOptions
   readonly #wanted = new Set<string>()
@@ -46,6 +48,7 @@ export class Worker {
 
   constructor(options: WorkerOptions) {
     this.#options = options
+    this.placement = options.store.placement ?? anywhere
   }
 
   get hasBacklog(): boolean {
@@ -70,7 +73,7 @@ export class Worker {
     const stretch = this.active.get(id)
     if (stretch !== undefined) Effect.runFork(stretch.refresh)
     if (this.#slots.has(id)) this.#pokedInSlot.add(id)
-    else this.take(id)
+    else this.#place(id)
   }
 
   /** As `poke`, but past `maxRuns`: a run that is to be cancelled must not wait for others to end. */
@@ -86,6 +89,11 @@ export class Worker {
     this.#mayDispatch.openUnsafe()
   }
 
+  #place(id: string): void {
+    if (this.placement.isHere(id)) this.take(id)
+    else this.placement.tell(id)
+  }
+
   /**
    * Stores a new run with `create`, and starts it at once if a slot is free, which saves a claim. `create` is told
    * whether to take the lease, and gives false if the run exists already.
@@ -99,14 +107,14 @@ export class Worker {
   ): Effect.Effect<void, E> {
     return Effect.uninterruptible(
       Effect.suspend(() => {
-        const own = !this.hasBacklog && !this.#slots.has(id)
+        const own = !this.hasBacklog && !this.#slots.has(id) && this.placement.isHere(id)
         if (own) this.#slots.add(id)
         return Effect.map(
           Effect.onError(create(own), () => Effect.sync(() => own && this.#inSlot(id, this.#disown(id)))),
           (lease) => {
             if (lease) return this.#inSlot(id, this.#carry({ flow, lease, stored, summary, inbox: undefined }))
             if (own) this.#free(id)
-            if (lease === undefined) this.take(id)
+            if (lease === undefined) this.#place(id)
           }
         )
       })
@@ -118,6 +126,7 @@ export class Worker {
     { self: this },
     function* (this: Worker, drain: number) {
       this.closing = true
+      this.placement.leave()
       const deadline = performance.now() + drain
       while (this.#slots.size > 0) {
         const late = performance.now() >= deadline
@@ -181,7 +190,10 @@ export class Worker {
           store,
           options: runOptions,
           onCommit: () => this.watchers.changed(id, true),
-          onPassing: (event, after) => this.watchers.passing(id, event, after)
+          onPassing: (event, after) => {
+            this.watchers.passing(id, event, after)
+            store.relay?.send(event, after)
+          }
         },
         fiber
       )

@@ -58,13 +58,12 @@ export const cancel = Effect.fnUntraced(function* (
   const { store, registry, worker, now } = core
   const row = yield* requireRow(store, id)
   if (hasEnded(row)) return
-  if (!worker.active.has(id)) {
-    const stored = yield* loadRun(store, id)
-    if (stored.owesUndoing) yield* requireFit(id, yield* registry.flowOf(row, stored), stored)
-  }
+  const stored = worker.active.has(id) ? undefined : yield* loadRun(store, id)
+  if (stored?.owesUndoing) yield* requireFit(id, yield* registry.flowOf(row, stored), stored)
   yield* store.cancel(id, now())
   yield* store.reap(now())
-  worker.hurry(id)
+  if (stored?.owesUndoing && !worker.placement.runsNodes) worker.poke(id)
+  else worker.hurry(id)
   yield* settled(core, id, { json: true })
 })
 

@@ -48,6 +48,7 @@ export const events = (
       }
       const stopWatching = worker.watchers.add(id, { changed: () => changed.openUnsafe(), passing })
       yield* Effect.addFinalizer(() => Effect.sync(stopWatching))
+      if (store.relay !== undefined) yield* store.relay.listen(id, passing)
       const translate = journalEvents(yield* requireRow(store, id))
 
       const next = Effect.fnUntraced(function* (read: number) {

@@ -49,14 +49,17 @@ const view = Effect.fnUntraced(function* (
 export const get = (core: Core, id: string, options: LookOptions = {}): Effect.Effect<Run, NoSuchRun | StoreError> =>
   Effect.flatMap(requireRow(core.store, id), (row) => view(core, row, options))
 
-/** Reads a run's row, and sets the run going here if it is due and this engine has its flow. */
+/** Reads a run's row, and sets the run going here if it is due, belongs here, and this engine has its flow. */
 export const attend = (core: Core, id: string): Effect.Effect<RunRow, NoSuchRun | StoreError | EngineClosed> =>
   whileOpen(core, () => {
     const { worker, store, registry } = core
     const trouble = worker.troubled.get(id)
     if (trouble !== undefined) return Effect.fail(trouble)
     return Effect.tap(requireRow(store, id), (row) =>
-      Effect.sync(() => (row.wakeAt ?? Infinity) <= core.now() && registry.holds(row) && worker.take(id))
+      Effect.sync(() => {
+        const due = (row.wakeAt ?? Infinity) <= core.now()
+        if (due && registry.holds(row) && worker.placement.isHere(id)) worker.take(id)
+      })
     )
   })
 
