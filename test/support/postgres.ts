@@ -1,0 +1,114 @@
+import { execFile, spawn } from "node:child_process"
+import { randomBytes } from "node:crypto"
+import { once } from "node:events"
+import { appendFileSync, chownSync, cpSync, globSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs"
+import { type AddressInfo, createServer } from "node:net"
+import { tmpdir } from "node:os"
+import { dirname, join } from "node:path"
+import { promisify } from "node:util"
+import type { TestContext } from "vitest"
+import { requireProgram } from "./programs.ts"
+
+const nobody = 65534
+// The server refuses to run as root.
+const user = process.getuid?.() === 0 ? { uid: nobody, gid: nobody } : undefined
+const run = (program: string, given: string[]) =>
+  promisify(execFile)(program, given, { ...user, cwd: tmpdir(), env: { PATH: process.env.PATH } })
+
+/** The folder of PostgreSQL's programs: Debian's newest, or else conda-forge's. */
+export const postgresPrograms = async (test?: Pick<TestContext, "skip">): Promise<string> => {
+  const debian = globSync("/usr/lib/postgresql/*/bin/initdb").toSorted(
+    new Intl.Collator("en", { numeric: true }).compare
+  )
+  return dirname(debian.at(-1) ?? (await requireProgram(test, "initdb", "postgresql")))
+}
+
+/** A copy, if the programs are in a folder that the server's user cannot enter, such as root's home. */
+const reachable = (programs: string, folder: string) =>
+  run("test", ["-x", join(programs, "initdb")]).then(
+    () => programs,
+    () => {
+      cpSync(dirname(programs), join(folder, "programs"), { recursive: true, verbatimSymlinks: true })
+      return join(folder, "programs", "bin")
+    }
+  )
+
+const freePort = async () => {
+  const server = createServer().listen(0, "127.0.0.1")
+  await once(server, "listening")
+  const { port } = server.address() as AddressInfo
+  await once(server.close(), "close")
+  return port
+}
+
+type StopMode = "fast" | "immediate"
+
+/**
+ * A real server on loopback, which syncs its commits and asks for a password. `immediate` stops it as a crash would.
+ * With `test`, that test is skipped where PostgreSQL cannot be had. `settings` go into postgresql.conf.
+ */
+export async function startPostgres(test?: Pick<TestContext, "skip">, settings: Record<string, string | number> = {}) {
+  const installed = await postgresPrograms(test)
+  const folder = mkdtempSync(join(tmpdir(), "keyflow-postgres-"))
+  if (user) chownSync(folder, user.uid, user.gid)
+  const programs = await reachable(installed, folder)
+  const [data, log, passwordFile] = ["data", "log", "password"].map((name) => join(folder, name))
+  const pgCtl = join(programs, "pg_ctl")
+
+  // Its input closes when this process ends, however it ends, so the server cannot be left behind.
+  const keeper = spawn("sh", ["-c", 'read _; "$0" stop -D "$1" -m immediate; rm -rf "$2"', pgCtl, data, folder], {
+    ...user,
+    cwd: tmpdir(),
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"]
+  })
+  const gone = once(keeper, "exit")
+  const dispose = async () => {
+    keeper.stdin.end()
+    await gone
+  }
+
+  const [password, port] = [randomBytes(12).toString("hex"), await freePort()]
+  const urlOf = (database: string) => `postgres://postgres:${password}@127.0.0.1:${port}/${database}`
+  const start = async () => {
+    await run(pgCtl, ["start", "-D", data, "-l", log]).catch((cause) => {
+      throw new Error(`PostgreSQL did not start:\n${readFileSync(log, "utf8")}`, { cause })
+    })
+  }
+  const stop = async (mode: StopMode = "fast") => {
+    await run(pgCtl, ["stop", "-D", data, "-m", mode])
+  }
+  /** Runs SQL as the superuser, and gives what psql prints. */
+  const sql = async (text: string, url = urlOf("postgres")) =>
+    (await run(join(programs, "psql"), ["-XAtq", "-v", "ON_ERROR_STOP=1", "-c", text, url])).stdout.trim()
+
+  try {
+    writeFileSync(passwordFile, password)
+    if (user) chownSync(passwordFile, user.uid, user.gid)
+    const options = "-U postgres -A scram-sha-256 -E UTF8 --no-locale --no-sync".split(" ")
+    await run(join(programs, "initdb"), ["-D", data, "--pwfile", passwordFile, ...options])
+    const all = { listen_addresses: "127.0.0.1", port, unix_socket_directories: "", ...settings }
+    for (const [name, value] of Object.entries(all))
+      appendFileSync(join(data, "postgresql.conf"), `${name} = '${value}'\n`)
+    await start()
+  } catch (error) {
+    await dispose()
+    throw error
+  }
+
+  let databases = 0
+  return {
+    url: urlOf("postgres"),
+    sql,
+    /** `options` are those of CREATE DATABASE. */
+    newDatabase: async (options = "") => {
+      const name = `test${++databases}`
+      await sql(`CREATE DATABASE ${name} ${options}`)
+      return urlOf(name)
+    },
+    start,
+    stop,
+    restart: (mode?: StopMode) => stop(mode).then(start),
+    [Symbol.asyncDispose]: dispose
+  }
+}
