@@ -3,17 +3,36 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type { NodeCache } from "../../runtime/node/cache-store.ts"
+import { type Bulk, distinctBy, overValues } from "./bulk.ts"
 import type { Access } from "./group-commit.ts"
 import { toName } from "./rows.ts"
 
 const decode = Schema.decodeUnknownOption(Schema.fromJsonString(Schema.Record(Schema.String, Schema.String)))
 
-export const sqlCache = ({ read, write }: Access): NodeCache => ({
+const upsert = overValues(
+  3,
+  (values, { indexed }) => `INSERT INTO cache (key, expires_at, writes) VALUES ${values}
+    ON CONFLICT (${indexed("key")}) DO UPDATE SET expires_at = excluded.expires_at, writes = excluded.writes`
+)
+
+const setAll: Bulk<readonly [key: string, expiresAt: number, writes: string], void> = distinctBy(
+  ([key]) => key,
+  (query, entries) =>
+    Effect.as(
+      upsert(query, entries.flat()),
+      entries.map(() => undefined)
+    )
+)
+
+export const sqlCache = ({ read, writeInBulk }: Access): NodeCache => ({
   get: (key) =>
     Clock.currentTimeMillis.pipe(
       Effect.flatMap((now) =>
         read((query) =>
-          query<{ writes: string }>("SELECT writes FROM cache WHERE key = ? AND expires_at > ?", [toName(key), now])
+          query<{ writes: string }>(
+            `SELECT writes FROM cache WHERE ${query.dialect.indexed("key")} = ${query.dialect.indexed("?")} AND expires_at > ?`,
+            [toName(key), now]
+          )
         )
       ),
       Effect.match({
@@ -21,14 +40,5 @@ export const sqlCache = ({ read, write }: Access): NodeCache => ({
         onSuccess: ([entry]) => entry && Option.getOrUndefined(decode(entry.writes))
       })
     ),
-  set: (key, writes, expiresAt) =>
-    Effect.ignore(
-      write((query) =>
-        query(
-          `INSERT INTO cache (key, expires_at, writes) VALUES (?, ?, ?)
-           ON CONFLICT (key) DO UPDATE SET expires_at = excluded.expires_at, writes = excluded.writes`,
-          [toName(key), expiresAt, JSON.stringify(writes)]
-        )
-      )
-    )
+  set: (key, writes, expiresAt) => Effect.ignore(writeInBulk(setAll, [toName(key), expiresAt, JSON.stringify(writes)]))
 })

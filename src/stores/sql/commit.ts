@@ -1,98 +1,103 @@
 import * as Effect from "effect/Effect"
-import type { Batch, JournalRow, Lease, Release, RunStatus } from "../../engine/store.ts"
-import type { Parameter, Query, Sql } from "./database.ts"
-import type { Bulk } from "./group-commit.ts"
-import { append, hasEnded, overValues } from "./rows.ts"
+import type { Batch, Release, RunStatus } from "../../engine/store.ts"
+import { type Bulk, distinctBy, each, overValues, time, whole } from "./bulk.ts"
+import type { Commit, Database, Parameter, Query, Sql } from "./database.ts"
+import { append, hasEnded } from "./rows.ts"
 import { changeWaits, closeOpenWaits } from "./waits.ts"
-
-export interface Commit {
-  readonly lease: Lease
-  readonly batch: Batch
-}
 
 interface Held {
   readonly key: number
   readonly nudges: number
 }
 
+/** The empty string keeps the planner from going through all owned runs by their index. */
+export const isOwned = "owner || '' IS NOT NULL"
+
 const touch = overValues<Held>(
-  4,
+  [time, "?", whole, whole],
   (values) => `UPDATE runs SET updated_at = lease.column1, summary = coalesce(lease.column2, summary)
     FROM (VALUES ${values}) AS lease
-    WHERE key = lease.column3 AND epoch = lease.column4 AND owner IS NOT NULL RETURNING key, nudges`
+    WHERE key = lease.column3 AND epoch = lease.column4 AND ${isOwned} RETURNING key, nudges`
 )
 
-/** Locks and gives the runs whose leases still hold. */
-type Fence = (query: Query, commits: ReadonlyArray<Commit>) => Sql<ReadonlyArray<Held>>
+const lockOne = overValues<Held>(
+  2,
+  (lease, { forUpdate }) => `SELECT key, nudges FROM runs WHERE (key, epoch) = ${lease} AND ${isOwned} ${forUpdate}`
+)
 
-// Most commits only add entries. Leaving the run's row alone spares each of them a page to write.
-const fenceWith = (forUpdate: string): Fence => {
-  const one = `SELECT key, nudges FROM runs WHERE key = ? AND epoch = ? AND owner IS NOT NULL ${forUpdate}`
-  const many = overValues<Held>(
-    2,
-    (values) => `SELECT key, nudges FROM (VALUES ${values}) AS lease
-      CROSS JOIN runs WHERE key = lease.column1 AND epoch = lease.column2 AND owner IS NOT NULL ${forUpdate}`
-  )
-  return (query, commits) => {
-    const [plain, changing]: [Array<Parameter>, Array<Parameter>] = [[], []]
-    for (const { lease, batch } of commits) {
-      if (batch.summary === undefined && batch.release === undefined) plain.push(lease.key, lease.epoch)
-      else changing.push(batch.now, batch.summary ?? null, lease.key, lease.epoch)
-    }
-    if (commits.length === 1 && plain.length > 0) return query<Held>(one, plain)
-    return Effect.zipWith(many(query, plain), touch(query, changing), (first, second) => [...first, ...second])
+const lock = overValues<Held>(
+  [whole, whole],
+  (values, { forUpdate }) => `SELECT key, nudges FROM (VALUES ${values}) AS lease
+    CROSS JOIN runs WHERE key = lease.column1 AND epoch = lease.column2 AND ${isOwned} ${forUpdate}`
+)
+
+const changesRun = ({ summary, release }: Batch) => summary !== undefined || release !== undefined
+const changesWaits = ({ opened, closed }: Batch) => Boolean(opened?.length || closed?.length)
+
+/** Locks and gives the runs whose leases still hold. */
+const fence = (query: Query, commits: ReadonlyArray<Commit>): Sql<ReadonlyArray<Held>> => {
+  // Most commits only add entries. Leaving the run's row alone spares each of them a page to write.
+  const [plain, changing]: [Array<Parameter>, Array<Parameter>] = [[], []]
+  for (const { lease, batch } of commits) {
+    if (changesRun(batch)) changing.push(batch.now, batch.summary ?? null, lease.key, lease.epoch)
+    else plain.push(lease.key, lease.epoch)
   }
+  if (commits.length === 1 && plain.length > 0) return lockOne(query, plain)
+  return Effect.zipWith(lock(query, plain), touch(query, changing), (first, second) => [...first, ...second])
 }
 
-const release = Effect.fnUntraced(function* (query: Query, run: number, asked: Release, nudges: number, now: number) {
-  const ended = hasEnded(asked.status)
-  const woken = asked.status === "paused" && nudges > asked.seen
-  const status = woken ? "pending" : asked.status
-  yield* query(
-    "UPDATE runs SET owner = NULL, status = ?, wake_at = ?, refused = ?, cancelling = cancelling & ? WHERE key = ?",
-    [status, ended ? null : woken ? now : asked.wakeAt, asked.refused === true ? 1 : 0, ended ? 0 : 1, run]
-  )
-  if (ended) yield* closeOpenWaits(query, run)
-  return status
-})
+const release = overValues(
+  [whole, "?", time, whole, whole],
+  (values) => `UPDATE runs SET owner = NULL, status = given.column2, wake_at = given.column3, refused = given.column4,
+      cancelling = cancelling & given.column5
+    FROM (VALUES ${values}) AS given WHERE key = given.column1`
+)
 
-const commitDistinct = Effect.fnUntraced(function* (fence: Fence, query: Query, commits: ReadonlyArray<Commit>) {
-  const held = new Map<number, number>()
-  for (const { key, nudges } of yield* fence(query, commits)) held.set(key, nudges)
+const outcomeOf = ({ status, wakeAt, seen }: Release, nudges: number, now: number) =>
+  status === "paused" && nudges > seen
+    ? { status: "pending" as const, wakeAt: now }
+    : { status, wakeAt: hasEnded(status) ? null : wakeAt }
 
-  const statuses: Array<RunStatus | "lost"> = []
-  const journals: Array<readonly [number, ReadonlyArray<JournalRow>]> = []
-  for (const { lease, batch } of commits) {
-    const nudges = held.get(lease.key)
-    if (nudges === undefined) {
-      statuses.push("lost")
-      continue
-    }
-    journals.push([lease.key, batch.rows])
-    const added = batch.opened?.length || batch.closed?.length ? yield* changeWaits(query, lease.key, batch) : 0
-    statuses.push(
-      batch.release ? yield* release(query, lease.key, batch.release, nudges + added, batch.now) : "running"
-    )
+const commitDistinct = Effect.fnUntraced(function* (query: Query, commits: ReadonlyArray<Commit>) {
+  const nudges = new Map<number, number>()
+  for (const run of yield* fence(query, commits)) nudges.set(run.key, run.nudges)
+  const held = commits.filter(({ lease }) => nudges.has(lease.key))
+
+  const waiting = held.filter(({ batch }) => changesWaits(batch))
+  if (waiting.length > 0) {
+    for (const run of yield* changeWaits(query, waiting)) nudges.set(run.key, run.nudges)
   }
-  yield* append(query, journals)
+
+  const [released, ended]: [Array<Parameter>, Array<number>] = [[], []]
+  const statuses = commits.map(({ lease: { key }, batch }): RunStatus | "lost" => {
+    const count = nudges.get(key)
+    if (count === undefined) return "lost"
+    if (batch.release === undefined) return "running"
+    const { status, wakeAt } = outcomeOf(batch.release, count, batch.now)
+    released.push(key, status, wakeAt, batch.release.refused === true ? 1 : 0, hasEnded(status) ? 0 : 1)
+    if (hasEnded(status)) ended.push(key)
+    return status
+  })
+  const appended = append(
+    query,
+    held.map(({ lease, batch }) => [lease.key, batch.rows])
+  )
+  yield* released.length === 0
+    ? appended
+    : each(query, [appended, release(query, released), closeOpenWaits(query, ended)], (statement) => statement)
   return statuses
 })
 
-/** A run's second commit is fenced only after its first, which may end the lease. */
-export const committer = (forUpdate: string): Bulk<Commit, RunStatus | "lost"> => {
-  const fence = fenceWith(forUpdate)
-  const commit: Bulk<Commit, RunStatus | "lost"> = (query, commits) => {
-    const runs = new Set<number>()
-    for (const { lease } of commits) {
-      if (runs.has(lease.key)) break
-      runs.add(lease.key)
+const onlyAppends = ({ batch }: Commit) => batch.rows.length > 0 && !changesRun(batch) && !changesWaits(batch)
+
+export const committer = ({ appendFenced }: Database): Bulk<Commit, RunStatus | "lost"> =>
+  // A run's second commit is fenced only after its first, which may end the lease.
+  Object.assign(
+    distinctBy(({ lease }: Commit) => lease.key, commitDistinct),
+    appendFenced && {
+      alone: (commits: ReadonlyArray<Commit>) =>
+        commits.every(onlyAppends)
+          ? Effect.map(appendFenced(commits), (held) => held.map((holds) => (holds ? "running" : "lost")))
+          : undefined
     }
-    if (runs.size === commits.length) return commitDistinct(fence, query, commits)
-    return Effect.zipWith(
-      commitDistinct(fence, query, commits.slice(0, runs.size)),
-      Effect.suspend(() => commit(query, commits.slice(runs.size))),
-      (first, rest) => [...first, ...rest]
-    )
-  }
-  return commit
-}
+  )

@@ -1,17 +1,16 @@
+import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import type * as Scope from "effect/Scope"
 import { StoreError } from "../../engine/store.ts"
-import type { Database, Query, Session, Sql } from "./database.ts"
-
-/** Serves requests that arrived one after another, with a result for each, in order. */
-export type Bulk<Request, A> = (query: Query, requests: ReadonlyArray<Request>) => Sql<ReadonlyArray<A>>
+import type { Bulk } from "./bulk.ts"
+import { type Database, Outage, type Query, type Session, type Sql } from "./database.ts"
 
 export interface Access {
   readonly read: Session
   /** Joins the next transaction. Interrupted before that begins, the work is not done. */
   readonly write: Session
-  /** The same, for writes so frequent that neighbours should share statements too. */
+  /** The same, for writes so frequent that those of one kind should share statements too. */
   readonly writeInBulk: <Request, A>(bulk: Bulk<Request, A>, request: Request) => Effect.Effect<A, StoreError>
 }
 
@@ -26,21 +25,28 @@ interface Job {
 const oneByOne = <A>(query: Query, works: ReadonlyArray<(query: Query) => Sql<A>>) =>
   Effect.forEach(works, (work) => work(query))
 
+// `writeInBulk` has matched each request with its function.
+const requestsOf = (jobs: ReadonlyArray<Job>) => jobs.map(({ request }) => request as never)
+
+const keep = (jobs: ReadonlyArray<Job>) => (results: ReadonlyArray<unknown>) =>
+  jobs.forEach((job, at) => (job.result = results[at]))
+
+const wantedByKind = (group: ReadonlyArray<Job>) =>
+  Map.groupBy(
+    group.filter((job) => !job.withdrawn),
+    (job) => job.bulk
+  )
+
+/** Writes of one kind keep their order. No caller has waited for another's, so the kinds may go in any. */
 const serve = Effect.fnUntraced(function* (query: Query, group: ReadonlyArray<Job>) {
-  const jobs = group.filter((job) => !job.withdrawn)
-  let neighbours: Array<Job> = []
-  for (const [index, job] of jobs.entries()) {
-    neighbours.push(job)
-    if (jobs[index + 1]?.bulk === job.bulk) continue
-    // `writeInBulk` has matched each request with its function.
-    const results = yield* job.bulk(
-      query,
-      neighbours.map(({ request }) => request as never)
-    )
-    neighbours.forEach((served, at) => (served.result = results[at]))
-    neighbours = []
-  }
+  for (const [bulk, jobs] of wantedByKind(group)) keep(jobs)(yield* bulk(query, requestsOf(jobs)))
 })
+
+const serveAlone = (group: ReadonlyArray<Job>) => {
+  const bulk = group[0]?.bulk
+  if (bulk?.alone === undefined || group.some((job) => job.bulk !== bulk || job.withdrawn)) return undefined
+  return bulk.alone(requestsOf(group))?.pipe(Effect.map(keep(group)))
+}
 
 /** What callers do next runs at once and queues their next writes, so this bounds a turn, and the group that follows. */
 const resumedInOneTurn = 100
@@ -75,13 +81,15 @@ export const groupCommits = Effect.fnUntraced(function* (
   }
 
   const commit = async (group: ReadonlyArray<Job>): Promise<void> => {
-    let begun = false
+    const alone = serveAlone(group)
+    let begun = alone !== undefined
     // A fiber of its own, so that no caller's interruption, clock or trace reaches the others' writes.
     const fiber = Effect.runFork(
-      database.transact((query) => {
-        begun = true
-        return serve(query, group)
-      })
+      alone ??
+        database.transact((query) => {
+          begun = true
+          return serve(query, group)
+        })
     )
     stopIfUnwanted = () => {
       if (group.every((job) => job.withdrawn)) fiber.interruptUnsafe()
@@ -91,7 +99,7 @@ export const groupCommits = Effect.fnUntraced(function* (
     stopIfUnwanted = undefined
     if (Exit.isSuccess(exit)) {
       for (const job of group) finish(job, Exit.succeed(job.result as never))
-    } else if (begun && group.length > 1) {
+    } else if (begun && group.length > 1 && !(Cause.squash(exit.cause) instanceof Outage)) {
       // One write may be the cause, such as a value too large for the disk. Halving finds it.
       await commit(group.slice(0, group.length >> 1))
       await commit(group.slice(group.length >> 1))

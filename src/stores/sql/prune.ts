@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { StoreError, StoreService } from "../../engine/store.ts"
+import { each } from "./bulk.ts"
 import type { Query } from "./database.ts"
 import type { Access } from "./group-commit.ts"
 import { toName } from "./rows.ts"
@@ -20,15 +21,19 @@ export const pruneRuns = ({ write }: Access, { before, statuses, flow }: Filter)
        WHERE ${condition} AND created_at >= ? ORDER BY created_at LIMIT ${mostRuns}`,
       [...matches, from]
     )
-    let [count, rows, reached] = [0, 0, from]
+    const doomed: Array<number> = []
+    let [rows, reached] = [0, from]
     for (const { key, created_at, size } of candidates) {
       if (rows >= mostRows) break
-      const gone = yield* query(`DELETE FROM runs WHERE key = ? AND ${condition} RETURNING key`, [key, ...matches])
-      count += gone.length
+      doomed.push(key)
       rows += size ?? 0
       reached = created_at
     }
-    return { count, reached, done: candidates.length === 0 }
+    // The condition again, since a run may have been reopened meanwhile.
+    const gone = yield* each(query, doomed, (key) =>
+      query(`DELETE FROM runs WHERE key = ? AND ${condition} RETURNING key`, [key, ...matches])
+    )
+    return { count: gone.flat().length, reached, done: candidates.length === 0 }
   })
 
   return Effect.gen(function* () {
@@ -47,11 +52,14 @@ export const pruneRuns = ({ write }: Access, { before, statuses, flow }: Filter)
 
 export const pruneCache = ({ write }: Access, now: number): Effect.Effect<unknown, StoreError> =>
   Effect.repeat(
-    write((query) =>
-      query(
-        `DELETE FROM cache WHERE key IN (SELECT key FROM cache WHERE expires_at <= ? LIMIT ${mostRuns}) RETURNING 1`,
-        [now]
+    write((query) => {
+      const key = query.dialect.indexed("key")
+      // The second test spares an entry that is renewed meanwhile. Its zero keeps the planner off that index.
+      return query(
+        `DELETE FROM cache WHERE ${key} IN (SELECT ${key} FROM cache WHERE expires_at <= ? LIMIT ${mostRuns})
+         AND expires_at + 0 <= ? RETURNING 1`,
+        [now, now]
       )
-    ),
+    }),
     { while: (gone) => gone.length === mostRuns }
   )

@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
 import type { FlowVersion, JournalRow, RunFilter, RunRow, RunStatus } from "../../engine/store.ts"
+import { each, overValues, whole } from "./bulk.ts"
 import type { Parameter, Query, Sql } from "./database.ts"
-import { fromName, runColumns, type StoredRun, toLimit, toName, toRunRow } from "./rows.ts"
+import { fromName, runColumns, type StoredRun, toLimit, toName, toRunRow, toWhole } from "./rows.ts"
 
 const everyStatus: ReadonlyArray<RunStatus> = ["pending", "running", "paused", "completed", "failed", "cancelled"]
 
@@ -30,10 +31,15 @@ export const list: (query: Query, filter: RunFilter) => Sql<ReadonlyArray<RunRow
     select += " AND (created_at, key) < (?, ?)"
     parameters.push(last.created_at, last.key)
   }
-  const runs = yield* query<StoredRun>(
-    `${statuses.map(() => select).join(" UNION ALL ")} ORDER BY created_at DESC, key DESC LIMIT ?`,
-    [...statuses.flatMap((one) => [one, ...parameters]), toLimit(limit)]
-  )
+  const newest = "ORDER BY created_at DESC, key DESC LIMIT ?"
+  if (!query.dialect.mergesUnions) {
+    select = `SELECT * FROM (${select} ${newest}) AS arm`
+    parameters.push(toLimit(limit))
+  }
+  const runs = yield* query<StoredRun>(`${statuses.map(() => select).join(" UNION ALL ")} ${newest}`, [
+    ...statuses.flatMap((one) => [one, ...parameters]),
+    toLimit(limit)
+  ])
   return runs.map(toRunRow)
 })
 
@@ -41,10 +47,22 @@ export const journal = (query: Query, id: string, after: number): Sql<ReadonlyAr
   Effect.map(
     query<JournalRow>(
       "SELECT seq, entry FROM journal WHERE run = (SELECT key FROM runs WHERE id = ?) AND seq > ? ORDER BY seq",
-      [toName(id), after]
+      [toName(id), toWhole(after)]
     ),
     (rows) => rows.map(({ seq, entry }) => ({ seq, entry }))
   )
+
+const selectJournals = overValues<JournalRow & { readonly run: number }>(
+  [whole],
+  (values) => `SELECT run, seq, entry FROM journal WHERE run IN (VALUES ${values}) ORDER BY run, seq`
+)
+
+/** Gives a way to look up the whole journal of each of these runs. */
+export const journals = (query: Query, runs: ReadonlyArray<number>): Sql<(run: number) => ReadonlyArray<JournalRow>> =>
+  Effect.map(selectJournals(query, runs), (rows) => {
+    const byRun = Map.groupBy(rows, ({ run }) => run)
+    return (run) => byRun.get(run)?.map(({ seq, entry }) => ({ seq, entry })) ?? []
+  })
 
 export const due = (
   query: Query,
@@ -53,7 +71,7 @@ export const due = (
   limit: number
 ): Sql<ReadonlyArray<string>> =>
   Effect.map(
-    Effect.forEach(flows, ({ flow, version }) =>
+    each(query, flows, ({ flow, version }) =>
       query<Pick<StoredRun, "key" | "id"> & { readonly wake_at: number }>(
         "SELECT key, id, wake_at FROM runs WHERE flow = ? AND version = ? AND wake_at <= ? ORDER BY wake_at, key LIMIT ?",
         [toName(flow), version, now, toLimit(limit)]

@@ -1,5 +1,5 @@
-import * as Effect from "effect/Effect"
 import type { JournalRow, RunRow, RunStatus } from "../../engine/store.ts"
+import { overValues } from "./bulk.ts"
 import type { Parameter, Query, Sql } from "./database.ts"
 
 /** A database would cut a name at NUL or replace a lone surrogate, and so find another. JSON's escapes keep both. */
@@ -9,6 +9,10 @@ export const fromName = (name: string): string => (name.includes("\\") ? String(
 
 /** SQL reads a negative limit as none, and refuses a fraction. */
 export const toLimit = (limit: number): number => (limit > 0 ? Math.min(Math.floor(limit), Number.MAX_SAFE_INTEGER) : 0)
+
+/** PostgreSQL compares a column of integers with nothing but an integer. */
+export const toWhole = (bound: number): number =>
+  Math.max(Number.MIN_SAFE_INTEGER, Math.min(Math.floor(bound), Number.MAX_SAFE_INTEGER))
 
 export const hasEnded = (status: RunStatus): boolean =>
   status === "completed" || status === "failed" || status === "cancelled"
@@ -33,31 +37,6 @@ export const toRunRow = (run: StoredRun): RunRow => ({
   summary: run.summary
 })
 
-const marks = (count: number): string => Array.from({ length: count }, () => "?").join(", ")
-
-/**
- * A statement over a VALUES list of any length, whose rows are given end to end, `width` parameters each.
- * It runs in chunks of a few sizes, so that a few prepared statements serve every length.
- */
-export const overValues = <Row = never>(
-  width: number,
-  statement: (values: string) => string
-): ((query: Query, parameters: ReadonlyArray<Parameter>) => Sql<ReadonlyArray<Row>>) => {
-  const texts: Array<string> = []
-  const textFor = (rows: number) =>
-    (texts[rows] ??= statement(Array.from({ length: rows }, () => `(${marks(width)})`).join(", ")))
-  return Effect.fnUntraced(function* (query: Query, parameters: ReadonlyArray<Parameter>) {
-    const results: Array<Row> = []
-    for (let at = 0; at < parameters.length;) {
-      const left = (parameters.length - at) / width
-      const rows = left >= 128 ? 128 : left >= 16 ? 16 : left > 4 ? 4 : left
-      results.push(...(yield* query<Row>(textFor(rows), parameters.slice(at, at + rows * width))))
-      at += rows * width
-    }
-    return results
-  })
-}
-
 // A row that is there already came with an earlier try of the same batch.
 const insertEntries = overValues(
   3,
@@ -72,3 +51,5 @@ export const append = (
   for (const [run, rows] of journals) for (const { seq, entry } of rows) parameters.push(run, seq, entry)
   return insertEntries(query, parameters)
 }
+
+export { overValues }

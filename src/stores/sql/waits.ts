@@ -1,60 +1,83 @@
 // A wait is `open`, then perhaps `settled` (in its run's inbox), then `closed`.
 import * as Effect from "effect/Effect"
-import type { Batch, Inbox, OpenWait, RunStatus, Settled, StoreService, WaitFilter } from "../../engine/store.ts"
-import type { Query, Sql } from "./database.ts"
-import { fromName, hasEnded, overValues, toLimit, toName } from "./rows.ts"
+import type { OpenWait, StoreService, WaitFilter } from "../../engine/store.ts"
+import { type Columns, overValues, whole } from "./bulk.ts"
+import type { Commit, Query, Sql } from "./database.ts"
+import { fromName, toLimit, toName, toWhole } from "./rows.ts"
+
+/** The columns of a VALUES list that finds waits by run and path. */
+export const waitKey: Columns = [whole, ({ indexed }) => indexed("?")]
 
 const open = overValues(
   5,
-  (values) => `INSERT INTO waits (run, path, state, info, deadline) VALUES ${values}
-    ON CONFLICT (run, path) DO UPDATE SET state = 'open', info = excluded.info, deadline = excluded.deadline
+  (values, { indexed }) => `INSERT INTO waits (run, path, state, info, deadline) VALUES ${values}
+    ON CONFLICT (run, ${indexed("path")}) DO UPDATE SET state = 'open', info = excluded.info, deadline = excluded.deadline
     WHERE waits.settlement IS NULL`
 )
 
 const close = overValues(
   3,
-  (values) => `INSERT INTO waits (run, path, state) VALUES ${values}
-    ON CONFLICT (run, path) DO UPDATE SET state = 'closed', info = NULL`
+  (values, { indexed }) => `INSERT INTO waits (run, path, state) VALUES ${values}
+    ON CONFLICT (run, ${indexed("path")}) DO UPDATE SET state = 'closed', info = NULL`
 )
 
-const forget = overValues(2, (values) => `UPDATE waits SET settlement = NULL WHERE (run, path) IN (VALUES ${values})`)
+const forget = overValues(
+  waitKey,
+  (values, { indexed }) => `UPDATE waits SET settlement = NULL WHERE (run, ${indexed("path")}) IN (VALUES ${values})`
+)
 
 // The empty string keeps the planner from going through all of a run's closed waits by their index.
-const revive = overValues<{ path: string }>(
-  2,
-  (values) => `UPDATE waits SET state = 'settled'
-    WHERE (run, path) IN (VALUES ${values}) AND state || '' = 'closed' AND settlement IS NOT NULL RETURNING path`
+const revive = overValues<{ run: number }>(
+  waitKey,
+  (values, { indexed }) => `UPDATE waits SET state = 'settled'
+    WHERE (run, ${indexed("path")}) IN (VALUES ${values}) AND state || '' = 'closed' AND settlement IS NOT NULL
+    RETURNING run`
 )
 
-/** Gives the number of nudges that this has added. */
-export const changeWaits = Effect.fnUntraced(function* (
-  query: Query,
-  run: number,
-  { opened = [], closed = [] }: Batch
-) {
-  yield* forget(
-    query,
-    opened.flatMap(({ path, afresh }) => (afresh === true ? [run, toName(path)] : []))
-  )
-  const revived = yield* revive(
-    query,
-    opened.flatMap(({ path }) => [run, toName(path)])
-  )
-  yield* open(
-    query,
-    opened.flatMap(({ path, info, deadline }) => [run, toName(path), "open", info, deadline])
-  )
-  yield* close(
-    query,
-    closed.flatMap((path) => [run, toName(path), "closed"])
-  )
-  if (revived.length === 0) return 0
-  yield* query("UPDATE runs SET nudges = nudges + 1 WHERE key = ?", [run])
-  return 1
-})
+interface Nudged {
+  readonly key: number
+  readonly nudges: number
+}
 
-export const closeOpenWaits = (query: Query, run: number): Sql<unknown> =>
-  query("UPDATE waits SET state = 'closed', info = NULL WHERE run = ? AND state = 'open'", [run])
+const addNudge = overValues<Nudged>(
+  [whole],
+  (values) => `UPDATE runs SET nudges = nudges + 1 WHERE key IN (VALUES ${values}) RETURNING key, nudges`
+)
+
+/** Gives the runs that this has nudged. */
+export const changeWaits: (query: Query, commits: ReadonlyArray<Commit>) => Sql<ReadonlyArray<Nudged>> =
+  Effect.fnUntraced(function* (query: Query, commits: ReadonlyArray<Commit>) {
+    yield* forget(
+      query,
+      commits.flatMap(({ lease, batch: { opened = [] } }) =>
+        opened.flatMap(({ path, afresh }) => (afresh === true ? [lease.key, toName(path)] : []))
+      )
+    )
+    // PostgreSQL refuses a statement that would change one row twice.
+    const opened = commits.flatMap(({ lease, batch }) =>
+      Array.from(new Map(batch.opened?.map((wait) => [wait.path, wait])).values(), (wait) => [lease.key, wait] as const)
+    )
+    const revived = yield* revive(
+      query,
+      opened.flatMap(([run, { path }]) => [run, toName(path)])
+    )
+    yield* open(
+      query,
+      opened.flatMap(([run, { path, info, deadline }]) => [run, toName(path), "open", info, deadline])
+    )
+    yield* close(
+      query,
+      commits.flatMap(({ lease, batch }) =>
+        [...new Set(batch.closed)].flatMap((path) => [lease.key, toName(path), "closed"])
+      )
+    )
+    return yield* addNudge(query, [...new Set(revived.map(({ run }) => run))])
+  })
+
+export const closeOpenWaits: (query: Query, runs: ReadonlyArray<number>) => Sql<ReadonlyArray<never>> = overValues(
+  [whole],
+  (values) => `UPDATE waits SET state = 'closed', info = NULL WHERE run IN (VALUES ${values}) AND state = 'open'`
+)
 
 export const openWaits = (query: Query, id: string): Sql<ReadonlyArray<OpenWait>> =>
   Effect.map(
@@ -65,64 +88,6 @@ export const openWaits = (query: Query, id: string): Sql<ReadonlyArray<OpenWait>
     ),
     (waits) => waits.map(({ path, info, deadline }) => ({ path: fromName(path), info, deadline }))
   )
-
-/** One statement, so that the count of nudges and the settlements are of the same moment. */
-export const inbox = (query: Query, run: number): Sql<Inbox> =>
-  Effect.map(
-    query<{ nudges: number; cancelling: number; path: string | null; settlement: string }>(
-      `SELECT nudges, cancelling, path, settlement FROM runs
-       LEFT JOIN waits ON run = key AND state = 'settled' WHERE key = ?`,
-      [run]
-    ),
-    (rows) => ({
-      nudges: rows[0]?.nudges ?? 0,
-      cancelled: rows[0]?.cancelling === 1,
-      settlements: new Map(
-        rows.flatMap(({ path, settlement }) => (path === null ? [] : [[fromName(path), settlement]]))
-      )
-    })
-  )
-
-const nudge = (query: Query, id: string, cancelling: 0 | 1, now: number) =>
-  query(
-    `UPDATE runs SET nudges = nudges + 1, cancelling = cancelling | ?, updated_at = ?,
-       status = CASE status WHEN 'paused' THEN 'pending' ELSE status END,
-       wake_at = CASE WHEN status = 'running' OR wake_at <= ? THEN wake_at ELSE ? END
-     WHERE id = ? AND status IN ('pending', 'running', 'paused')`,
-    [cancelling, now, now, now, toName(id)]
-  )
-
-export const cancel = (query: Query, id: string, now: number): Sql<void> => Effect.asVoid(nudge(query, id, 1, now))
-
-export const settle = (
-  query: Query,
-  forUpdate: string,
-  ...[id, path, settlement, how, now]: Parameters<StoreService["settle"]>
-): Sql<Settled> =>
-  Effect.gen(function* () {
-    const [run] = yield* query<{ key: number; status: RunStatus }>(
-      `SELECT key, status FROM runs WHERE id = ? ${forUpdate}`,
-      [toName(id)]
-    )
-    if (run === undefined) return { outcome: "not open" }
-    const [wait] = yield* query<{ state: string; deadline: number | null; settlement: string | null }>(
-      "SELECT state, deadline, settlement FROM waits WHERE run = ? AND path = ?",
-      [run.key, toName(path)]
-    )
-    if (typeof wait?.settlement === "string") return { outcome: "taken", settlement: wait.settlement }
-    const accepts =
-      wait === undefined
-        ? how === "early" && !hasEnded(run.status)
-        : wait.state === "open" && (how === "expiry" || wait.deadline === null || now < wait.deadline)
-    if (!accepts) return { outcome: "not open" }
-    yield* query(
-      `INSERT INTO waits (run, path, state, settlement) VALUES (?, ?, 'settled', ?)
-       ON CONFLICT (run, path) DO UPDATE SET state = 'settled', settlement = excluded.settlement, info = NULL`,
-      [run.key, toName(path), settlement]
-    )
-    if (how !== "expiry") yield* nudge(query, id, 0, now)
-    return { outcome: "settled" }
-  })
 
 export const allWaits = (
   query: Query,
@@ -135,7 +100,7 @@ export const allWaits = (
           `SELECT position, id, flow, path, info, deadline FROM waits CROSS JOIN runs
            WHERE key = run AND state = 'open' AND position < ? ${flows ? `AND flow IN (${flows.map(() => "?").join(", ")})` : ""}
            ORDER BY position DESC LIMIT ?`,
-          [before, ...(flows ?? []).map(toName), toLimit(limit)]
+          [toWhole(Math.ceil(before)), ...(flows ?? []).map(toName), toLimit(limit)]
         ),
         (waits) =>
           waits.map(({ position, id, flow, path, info, deadline }) => ({

@@ -3,8 +3,10 @@ import * as Effect from "effect/Effect"
 import * as References from "effect/References"
 import type { SqlClient } from "effect/sql/SqlClient"
 import type { StoreError } from "../../engine/store.ts"
-import type { Database, Query, Session, Sql } from "../sql/database.ts"
+import type { Database, Dialect, Parameter, Query, Session, Sql } from "../sql/database.ts"
 import { busy, codeOf, explain } from "./errors.ts"
+
+const dialect: Dialect = { forUpdate: "", indexed: (text) => text, mergesUnions: true, pipelines: false }
 
 // Real time, since a lock that another process holds does not follow a test's Clock.
 const pause = (millis: number) => Effect.promise(() => setTimeout(millis))
@@ -29,7 +31,13 @@ export const sqliteDatabase = (client: SqlClient, file: string, patience: number
       patience,
       Effect.scoped(
         Effect.flatMap(client.reserve, (connection) =>
-          work((text, parameters = []) => connection.execute(text, parameters, undefined))
+          work(
+            Object.assign(
+              (text: string, parameters: ReadonlyArray<Parameter> = []) =>
+                connection.execute(text, parameters, undefined),
+              { dialect }
+            )
+          )
         )
       )
     )
@@ -65,5 +73,5 @@ export const sqliteDatabase = (client: SqlClient, file: string, patience: number
     for (let tries = 0; tries < 20 && (yield* checkpoint)[0]?.busy === 1; tries++) yield* pause(10)
   })
 
-  return { read, transact, forUpdate: "", shrink }
+  return { read, transact, shrink }
 }

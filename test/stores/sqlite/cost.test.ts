@@ -12,7 +12,12 @@ import { openOwner, rows, temporaryFile, wait } from "../support.ts"
 async function watched(file) {
   const seen = { transactions: 0, statements: [] }
   const recording = (work) => (query) =>
-    work((text, parameters = []) => (seen.statements.push([text, parameters]), query(text, parameters)))
+    work(
+      Object.assign(
+        (text, parameters = []) => (seen.statements.push([text, parameters]), query(text, parameters)),
+        query
+      )
+    )
   const service = Effect.gen(function* () {
     const database = yield* openFile(yield* ensureFile(file), 1000)
     const read = (work) => database.read(recording(work))

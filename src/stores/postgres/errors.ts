@@ -1,0 +1,54 @@
+import * as Predicate from "effect/Predicate"
+import { isSqlError } from "effect/sql/SqlError"
+import { StoreError } from "../../engine/store.ts"
+import type { Settings } from "./settings.ts"
+
+const lockTimeout = "55P03"
+const readOnly = "25006"
+/** With a deadlock and a failure to serialize. */
+const contended = new Set([lockTimeout, "40P01", "40001"])
+
+const noHost = "its host name cannot be found"
+const noRoute = "its host cannot be reached"
+
+/** By the system's code or the SQLSTATE. For the rest, the server's own words are clear. */
+const reasons: Readonly<Record<string, string>> = {
+  ECONNREFUSED: "the connection was refused. Check that the server is running, and the host and port",
+  ECONNRESET: "the connection was lost",
+  EPIPE: "the connection was lost",
+  ENOTFOUND: noHost,
+  EAI_AGAIN: noHost,
+  EHOSTUNREACH: noRoute,
+  ENETUNREACH: noRoute,
+  "28P01": "the password is wrong, or there is no such user",
+  "3D000": "there is no such database. Create it first",
+  "53100": "the server's disk is full. Free some space, or prune old runs",
+  [readOnly]: "the server is read-only. Connect to the primary",
+  [lockTimeout]: "another connection has kept it locked for too long"
+}
+
+const originOf = (error: unknown): unknown => (isSqlError(error) ? error.reason.cause : error)
+
+const field = (error: unknown, name: string): string => {
+  const origin = originOf(error)
+  return Predicate.hasProperty(origin, name) ? String(origin[name]) : ""
+}
+
+export const isContention = (error: unknown): boolean => contended.has(field(error, "code"))
+
+/** Anything but the server's refusal of one statement. A read-only server may be a primary that has been replaced. */
+export const needsNewConnection = (error: unknown): boolean =>
+  isSqlError(error) && (field(error, "severityUnlocalized") !== "ERROR" || field(error, "code") === readOnly)
+
+export const unusable = ({ label }: Settings, reason: string, cause?: unknown): StoreError =>
+  new StoreError({ message: `Cannot use the store ${label}: ${reason}.`, cause })
+
+export const reasonOf = (error: unknown): string => {
+  const message = field(error, "message")
+  if (message.includes("requested password")) return "the server wants a password. Put it in the URL or in PGPASSWORD"
+  if (message.includes('"idle_session_timeout"')) return "keyflow needs PostgreSQL 14 or later"
+  return reasons[field(error, "code")] ?? message.replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase())
+}
+
+export const explain = (settings: Settings, error: unknown): StoreError =>
+  error instanceof StoreError ? error : unusable(settings, reasonOf(error), originOf(error))
