@@ -20,6 +20,9 @@ export type Committed = RunStatus | "lost" | StoreError
 
 const noWrites = { writes: {} }
 
+/** An answer this old may have reached a process that was frozen, and whose lease has ended since. */
+const staleAfter = 2000
+
 export interface WriterOptions {
   readonly store: StoreService
   readonly lease: Lease
@@ -137,7 +140,13 @@ export class JournalWriter extends Journal {
       ...(summary !== undefined && { summary }),
       ...(release && { release })
     }
-    Effect.runFork(store.commit(lease, batch)).addObserver((exit) => {
+    const sentAt = performance.now()
+    const committed = Effect.flatMap(store.commit(lease, batch), (status) =>
+      status === "running" && performance.now() - sentAt > staleAfter
+        ? store.commit(lease, { now: now(), rows: [] })
+        : Effect.succeed(status)
+    )
+    Effect.runFork(committed).addObserver((exit) => {
       const outcome = outcomeOf(exit)
       this.#committing = undefined
       if (typeof outcome !== "string" || outcome === "lost") {
