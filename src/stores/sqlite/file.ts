@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { StoreError } from "../../engine/store.ts"
-import type { Database, Query } from "../sql/database.ts"
+import type { Database, Query, Sql } from "../sql/database.ts"
 import { sqliteDatabase, whenUnlocked } from "./database.ts"
 import { connect, nodeSqlite } from "./driver.ts"
 import { attempt, codeOf, corrupt, explain, notAStore, unusable } from "./errors.ts"
@@ -68,6 +68,14 @@ const inspect = (file: string) =>
     )
   )
 
+/** `migrate-store` leaves this table, so that no unfinished run goes on both here and in the new store. */
+export const refuseIfMoved = (file: string, query: Query): Sql<void> =>
+  Effect.gen(function* () {
+    if ((yield* query("SELECT name FROM sqlite_schema WHERE name = 'moved'")).length === 0) return
+    const [moved] = yield* query<{ reason: string }>("SELECT reason FROM moved")
+    if (moved !== undefined) return yield* unusable(file, moved.reason)
+  })
+
 const settings = ["synchronous = FULL", "temp_store = MEMORY", "journal_size_limit = 16777216"]
 
 /** Opens the store at a real path, and brings it up to today's format. Other processes may be doing the same. */
@@ -79,6 +87,7 @@ export const openFile = (file: string, patience: number): Effect.Effect<Database
     const format = (query: Query) => Effect.flatMap(query<Header>(selectHeader), ([header]) => formatOf(file, header))
 
     const found = yield* database.read(format)
+    yield* database.read((query) => refuseIfMoved(file, query))
     // `auto_vacuum` takes effect only before the first page is written.
     for (const setting of [...(found === 0 ? ["auto_vacuum = INCREMENTAL"] : []), ...settings, "journal_mode = WAL"]) {
       yield* database.read((query) => query(`PRAGMA ${setting}`))
