@@ -1,8 +1,17 @@
 // Behind every npm script: finds a recent Node, installs the dependencies and builds dist, each only when
 // needed, and then does the task. It is plain JavaScript with no dependency, so that an old Node can start it.
-import { spawn } from "node:child_process"
+import { spawn, spawnSync } from "node:child_process"
 import { createHash } from "node:crypto"
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
+import {
+  chmodSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync
+} from "node:fs"
 import { constants } from "node:os"
 import { delimiter, dirname, join, resolve } from "node:path"
 import { fileURLToPath } from "node:url"
@@ -67,28 +76,43 @@ async function useRecentNode() {
 }
 
 /** Whether every package is there in the version that the lock file names. */
-function isInstalled() {
+function isInstalled(folder) {
   // npm writes this file last, so an interrupted install lacks it.
-  if (!existsSync(at("node_modules/.package-lock.json"))) return false
-  return Object.entries(readJson("package-lock.json").packages).every(([path, { version, optional }]) => {
-    const manifest = join(path, "package.json")
+  if (!existsSync(at(folder, "node_modules/.package-lock.json"))) return false
+  return Object.entries(readJson(join(folder, "package-lock.json")).packages).every(([path, { version, optional }]) => {
+    const manifest = join(folder, path, "package.json")
     return path === "" || (existsSync(at(manifest)) ? readJson(manifest).version === version : optional)
   })
 }
 
-async function install() {
-  if (isInstalled()) return
-  say("installing dependencies")
+const npm = (folder, args, env = process.env) =>
+  run("npm", [...args, "--loglevel=error"], {
+    cwd: at(folder),
+    env,
+    stdio: setupOutput,
+    shell: process.platform === "win32"
+  })
+
+async function install(folder = ".", what = "dependencies") {
+  if (isInstalled(folder)) return
+  say(`installing ${what}`)
   // Not `npm ci`, which refuses a lock file that lacks another platform's optional binaries. Without scripts,
   // since `prepare` would start this launcher again.
-  await run(
-    "npm",
-    ["install", "--no-save", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"],
-    {
-      stdio: setupOutput,
-      shell: process.platform === "win32"
-    }
-  )
+  await npm(folder, ["install", "--no-save", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"])
+}
+
+/** Installs the libraries that the benchmark compares, and compiles the one native addon among them if it does not load. */
+async function installPeers() {
+  const folder = "test/bench/peers"
+  await install(folder, "the benchmark's peers")
+  const probe = spawnSync(node, ["-e", 'require("better-sqlite3")(":memory:")'], { cwd: at(folder) })
+  if (probe.status === 0) return
+  say("compiling better-sqlite3 for LangGraph, which takes a minute or two and needs Python and a C++ compiler")
+  const env = { ...process.env, npm_config_build_from_source: "true", JOBS: "max" }
+  // npm's settings may name the headers of another Node, and an addon built with those would not load in this one.
+  const prefix = resolve(realpathSync(node), "../..")
+  if (existsSync(join(prefix, "include/node/node.h"))) env.npm_config_nodedir = prefix
+  await npm(folder, ["rebuild", "better-sqlite3", "--ignore-scripts=false"], env)
 }
 
 const filesUnder = (path) =>
@@ -123,6 +147,11 @@ const tasks = {
   keyflow: async (args) => {
     await build()
     await run(node, [at(readJson("package.json").bin.keyflow), ...args], { cwd: callerFolder })
+  },
+  bench: async (args) => {
+    if (!args.includes("--help")) await installPeers()
+    await build()
+    await run(node, [at("test/bench/main.ts"), ...args])
   },
   build,
   prepare: build,

@@ -1,3 +1,8 @@
+export const median = (values) => {
+  const sorted = values.toSorted((a, b) => a - b)
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2
+}
+
 export const medianMillis = async (rounds, work) => {
   const times = []
   for (let round = 0; round < rounds; round++) {
@@ -5,5 +10,5 @@ export const medianMillis = async (rounds, work) => {
     await work()
     times.push(performance.now() - began)
   }
-  return times.toSorted((a, b) => a - b)[rounds >> 1]
+  return median(times)
 }

@@ -1,0 +1,107 @@
+// What is measured. `target` is how many times faster than the fastest peer keyflow must be, and `aim` what it hopes
+// for. `strict` work makes every contestant sync each step before the next. Those `onRequest` run only when named.
+const onSqlite = ["keyflow", "langgraph", "mastra", "mastra-v2", "floor"]
+const onPostgres = ["keyflow", "keyflow-runner", "langgraph", "dbos", "floor"]
+
+const measured = {
+  memory: {
+    title: "100 async nodes, in memory",
+    work: { shape: "chain", size: 100, store: "memory" },
+    entrants: ["keyflow", "langgraph", "mastra", "floor"],
+    rounds: 9,
+    target: 2,
+    aim: 5
+  },
+  sqlite: {
+    title: "100 nodes on SQLite, each synced",
+    work: { shape: "chain", size: 100, store: "sqlite", strict: true },
+    entrants: onSqlite,
+    rounds: 9,
+    target: 4,
+    aim: 5.5
+  },
+  concurrent: {
+    title: "1,000 ten-node runs at once on SQLite",
+    work: { shape: "chain", size: 10, runs: 1000, store: "sqlite" },
+    entrants: ["keyflow", "langgraph", "mastra", "floor"],
+    // It takes over twice as long here as Mastra's default.
+    onRequest: ["mastra-v2"],
+    rounds: 3,
+    target: 10,
+    aim: 20,
+    memoryTarget: 2
+  },
+  map: {
+    title: "A map of 1,000 items at once on SQLite",
+    work: { shape: "map", size: 1000, concurrency: 1000, store: "sqlite" },
+    entrants: onSqlite,
+    rounds: 5,
+    target: 2,
+    aim: 4
+  },
+  import: {
+    title: "Importing the library",
+    kind: "import",
+    entrants: ["keyflow", "keyflow-barrel", "langgraph", "mastra", "dbos"],
+    rivals: ["langgraph"],
+    rounds: 7,
+    target: 1,
+    aim: 1.5
+  },
+  "pg-step": {
+    title: "100 nodes on PostgreSQL, each synced",
+    work: { shape: "chain", size: 100, store: "postgres", strict: true },
+    entrants: onPostgres,
+    rounds: 9,
+    target: 2
+  },
+  "pg-concurrent": {
+    title: "1,000 ten-node runs at once on PostgreSQL",
+    work: { shape: "chain", size: 10, runs: 1000, store: "postgres" },
+    entrants: onPostgres,
+    rounds: 3,
+    target: 5
+  },
+  "memory-map": {
+    title: "A map of 100,000 items, in memory",
+    work: { shape: "map", size: 100_000, store: "memory" },
+    entrants: ["keyflow"],
+    rounds: 3
+  },
+  types: {
+    title: "Type-checking a chain of 40 nodes",
+    kind: "types",
+    work: { size: 40 },
+    entrants: ["keyflow", "langgraph", "mastra"],
+    rounds: 3
+  }
+}
+
+const tenTimes = (base, title, change, withPeers = false) => {
+  const { kind, work, entrants } = measured[base]
+  const others = entrants.filter((name) => name !== "keyflow" && name !== "floor")
+  return {
+    [`${base}-x10`]: {
+      title,
+      kind,
+      base,
+      work: { ...work, ...change },
+      entrants: withPeers ? ["keyflow", ...others] : ["keyflow"],
+      onRequest: withPeers ? [] : others,
+      rounds: 3,
+      patience: 6
+    }
+  }
+}
+
+export const rows = {
+  ...measured,
+  ...tenTimes("memory", "1,000 async nodes, in memory", { size: 1000 }, true),
+  ...tenTimes("sqlite", "1,000 nodes on SQLite, each synced", { size: 1000 }, true),
+  ...tenTimes("concurrent", "10,000 ten-node runs at once on SQLite", { runs: 10_000 }),
+  ...tenTimes("map", "A map of 10,000 items at once on SQLite", { size: 10_000, concurrency: 10_000 }),
+  ...tenTimes("pg-step", "1,000 nodes on PostgreSQL, each synced", { size: 1000 }),
+  ...tenTimes("pg-concurrent", "10,000 ten-node runs at once on PostgreSQL", { runs: 10_000 }),
+  ...tenTimes("memory-map", "A map of 1,000,000 items, in memory", { size: 1_000_000 }),
+  ...tenTimes("types", "Type-checking a chain of 400 nodes", { size: 400 }, true)
+}

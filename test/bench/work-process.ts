@@ -1,0 +1,56 @@
+// One contestant on one row. The inputs, the clock and the check of results are here, so they are the same for all.
+import assert from "node:assert/strict"
+import { offer } from "./child.ts"
+
+let work, contestant
+let stepsDone = 0
+
+async function workOnce({ shape, size, runs = 1 }) {
+  const inputs = Array.from({ length: runs }, (_, n) =>
+    shape === "chain" ? { n } : { items: Array.from({ length: size }, (_, index) => index) }
+  )
+  const began = performance.now()
+  const outputs = await Promise.all(inputs.map((input) => contestant.run(input)))
+  const millis = performance.now() - began
+  for (const [index, { n, items }] of inputs.entries()) {
+    if (shape === "chain") assert.equal(outputs[index].n, n + size)
+    else
+      assert.deepEqual(
+        outputs[index].results,
+        items.map((item) => item + 1)
+      )
+  }
+  stepsDone += size * runs
+  return millis
+}
+
+/** The mean time of the work, which is repeated until `leastMillis` have passed. */
+async function repeat(leastMillis, work) {
+  const end = performance.now() + leastMillis
+  let [total, count] = [0, 0]
+  do {
+    total += await workOnce(work)
+    count++
+  } while (performance.now() < end)
+  return total / count
+}
+
+offer({
+  async open({ module, ...given }) {
+    work = given
+    contestant = await (await import(module)).open(work)
+  },
+  // Many runs or items warm the same code as a tenth of them, and would take the slower contestants a long time.
+  warmUp: () =>
+    repeat(2000, {
+      ...work,
+      ...(work.runs ? { runs: work.runs / 10 } : work.shape === "map" && { size: work.size / 10 })
+    }),
+  round: () => repeat(250, work),
+  finish() {
+    const levels = contestant.synchronous?.().map((level) => ["OFF", "NORMAL", "FULL", "EXTRA"][level])
+    const synchronous = levels && [...new Set(levels)].toSorted().join(" and ")
+    if (work.strict && work.store === "sqlite") assert.equal(synchronous, "FULL")
+    return { stepsDone, synchronous, peakBytes: process.resourceUsage().maxRSS * 1024 }
+  }
+})
