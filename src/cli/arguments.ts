@@ -1,6 +1,7 @@
 import * as Argument from "effect/cli/Argument"
 import * as Flag from "effect/cli/Flag"
 import * as Option from "effect/Option"
+import { reveal } from "./passwords.ts"
 
 export const optionalText = (name: string, placeholder: string, description: string): Flag.Flag<string | undefined> =>
   Flag.String(name).pipe(
@@ -38,6 +39,10 @@ export const idFlag: Flag.Flag<string | undefined> = optionalText(
   Flag.filter(
     (id) => id !== "",
     () => "an id that is not empty"
+  ),
+  Flag.filter(
+    (id) => id === undefined || reveal(id) === id,
+    () => "an id that holds no password"
   )
 )
 

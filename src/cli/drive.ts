@@ -14,7 +14,7 @@ import { nextSteps } from "./next-steps.ts"
 import { Refusal } from "./refusal.ts"
 import { printRun, tell } from "./report.ts"
 import { placeInStore, withStore } from "./session.ts"
-import { commandLine } from "./shell.ts"
+import { commandLine, storeReminder } from "./shell.ts"
 import { type Stop, watchForStop } from "./stop.ts"
 import { type StoreChoice, storeLayer } from "./store.ts"
 import { loadTelemetry } from "./telemetry.ts"
@@ -74,7 +74,7 @@ const settle = async (
 const halt = async (engine: OpenEngine<never>, ids: ReadonlyArray<string>, store: StoreChoice): Promise<Array<Run>> => {
   const read = (from: OpenEngine<never>): Promise<Array<Run>> =>
     Promise.all(ids.map((id) => from.get(id, { json: true })))
-  if (store.file === undefined) return Promise.all(ids.map((id) => engine.cancel(id))).then(() => read(engine))
+  if (store.kind === "memory") return Promise.all(ids.map((id) => engine.cancel(id))).then(() => read(engine))
   await engine.close()
   return withStore(store, read)
 }
@@ -91,8 +91,8 @@ const carryOn = async (engine: OpenEngine<never>, errand: Errand, stop: Stop): P
   } catch (error) {
     if (!(error instanceof StoreError)) throw error
     const resume = commandLine("resume", [module.path, ...(ids.length === 1 ? ids : [])], store)
-    const message = `${describeError(error).message}\nThe run is suspended. Once the store works again:\n  ${resume}`
-    throw new Refusal({ reportAs: error._tag, message })
+    const advice = ["The run is suspended. Once the store works again:", `  ${resume}`, ...storeReminder(store)]
+    throw new Refusal({ reportAs: error._tag, message: [describeError(error).message, ...advice].join("\n") })
   }
 
   const reason = runs === undefined ? stop.reason() : undefined
@@ -115,7 +115,7 @@ const carryOn = async (engine: OpenEngine<never>, errand: Errand, stop: Stop): P
 /** Runs a command that carries runs on, with progress and telemetry, until they have settled or it is stopped. */
 export const drive = async (errand: Errand): Promise<void> => {
   const telemetry = await loadTelemetry()
-  const stop = watchForStop(errand.store.file === undefined ? "cancel" : "suspend")
+  const stop = watchForStop(errand.store.kind === "memory" ? "cancel" : "suspend")
   const engine = await unlessStopped(openFor(errand, telemetry.layer), stop)
   if (engine === undefined) {
     const { _tag = "Cancelled", message = "Stopped before any run began." } = faultOf(stop.reason()) ?? {}

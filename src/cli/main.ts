@@ -13,6 +13,7 @@ import { check } from "./commands/check.ts"
 import { fork } from "./commands/fork.ts"
 import { graph } from "./commands/graph.ts"
 import { mcp } from "./commands/mcp.ts"
+import { migrateStore } from "./commands/migrate-store.ts"
 import { prune } from "./commands/prune.ts"
 import { resume } from "./commands/resume.ts"
 import { run } from "./commands/run.ts"
@@ -22,6 +23,7 @@ import { serve } from "./commands/serve.ts"
 import { show } from "./commands/show.ts"
 import { tools } from "./commands/tools.ts"
 import { why } from "./commands/why.ts"
+import { conceal } from "./passwords.ts"
 import { exitOnceWritten, prepareProcess } from "./process.ts"
 import type { Refusal } from "./refusal.ts"
 import { reportRefusal } from "./report.ts"
@@ -45,6 +47,7 @@ const keyflow = Command.make("keyflow").pipe(
     graph,
     check,
     prune,
+    migrateStore,
     tools,
     schema,
     mcp,
@@ -71,7 +74,7 @@ const mistakeIn = (error: CliError.CliError | UsageError | Refusal): UsageError 
 
 export const main = async (args: ReadonlyArray<string>): Promise<void> => {
   prepareProcess()
-  await Command.runWith(keyflow, { version })(args).pipe(
+  await Command.runWith(keyflow, { version })(args.map(conceal)).pipe(
     Effect.catch((error) =>
       Effect.sync(() => {
         const mistake = mistakeIn(error)

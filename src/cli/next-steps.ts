@@ -3,7 +3,7 @@ import { formatTime, plural } from "../progress/text.ts"
 import type { Recorded } from "../runtime/entries.ts"
 import { sampleOf, shapeOf } from "./answering/shape.ts"
 import { largerBudget } from "./budget.ts"
-import { commandLine } from "./shell.ts"
+import { commandLine, storeReminder, storeVariable } from "./shell.ts"
 import type { StoreChoice } from "./store.ts"
 import { waitLines } from "./views/waits.ts"
 
@@ -22,16 +22,10 @@ const afterFailure = ({ error, budget }: Run, journal: ReadonlyArray<Recorded>, 
   return ["To try again from the step that failed:", resume]
 }
 
-/** What can be done about a run, with the commands to paste. Only a failed run needs its `journal`. */
-export const nextSteps = (
-  run: Run,
-  journal: ReadonlyArray<Recorded>,
-  module: string,
-  store: StoreChoice
-): Array<string> => {
+const advise = (run: Run, journal: ReadonlyArray<Recorded>, module: string, store: StoreChoice): Array<string> => {
   const { id, status, waits, wakeAt } = run
   if (status === "completed" || status === "cancelled") return []
-  if (store.file === undefined) {
+  if (store.kind === "memory") {
     if (status === "failed") return []
     return [...waits.slice(0, shownWaits).flatMap(waitLines), "The store is in memory, so the run cannot go on later."]
   }
@@ -51,4 +45,10 @@ export const nextSteps = (
     ...(hidden > 0 ? ["", `To see ${plural(hidden, "more wait")}:`, `  ${commandLine("show", [id], store)}`] : []),
     ...(wakeAt === null ? [] : ["", `A timer is due at ${formatTime(wakeAt)}. To carry the run on after that:`, resume])
   ]
+}
+
+/** What can be done about a run, with the commands to paste. Only a failed run needs its `journal`. */
+export const nextSteps: typeof advise = (run, journal, module, store) => {
+  const lines = advise(run, journal, module, store)
+  return lines.some((line) => line.includes(storeVariable)) ? [...lines, ...storeReminder(store)] : lines
 }

@@ -2,12 +2,14 @@ import * as Predicate from "effect/Predicate"
 import { type OpenEngine, openEngine } from "../index.ts"
 import type { LoadedFlow } from "./load.ts"
 import { Refusal } from "./refusal.ts"
-import { isMissing, type StoreChoice, storeLayer } from "./store.ts"
+import { missingFile, type StoreChoice, storeLayer } from "./store.ts"
 
 /** A run is often looked for in the wrong folder, so its absence says where the store is. */
 export const placeInStore = (error: unknown, store: StoreChoice): unknown => {
   if (!Predicate.isTagged(error, "NoSuchRun") || !(error instanceof Error)) return error
-  const where = isMissing(store) ? `There is no store at ${store.file}.` : `The store is ${store.file ?? "in memory"}.`
+  const missing = missingFile(store)
+  const place = store.kind === "sqlite" ? store.file : store.kind === "memory" ? "in memory" : "in PostgreSQL"
+  const where = missing === undefined ? `The store is ${place}.` : `There is no store at ${missing}.`
   return new Refusal({ reportAs: error._tag, message: `${error.message} ${where}` })
 }
 

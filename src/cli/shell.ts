@@ -1,4 +1,5 @@
 import { printable } from "../progress/text.ts"
+import { holdsPassword } from "./passwords.ts"
 import type { StoreChoice } from "./store.ts"
 
 const asBytes = (character: string): string => Buffer.from(character).toString("hex").replace(/../g, "\\x$&")
@@ -15,10 +16,25 @@ const program = (): string => {
   return process.env["npm_lifecycle_event"] === "keyflow" ? "npm run keyflow --" : "keyflow"
 }
 
+export const storeVariable = '"$KEYFLOW_STORE"'
+
+/** The shell words with which a later command finds the same store. A password is left to the environment. */
+const storeWords = (store: StoreChoice): Array<string> => {
+  if (store.kind === "postgres") return ["--store", holdsPassword(store.url) ? storeVariable : shellWord(store.url)]
+  if (store.kind === "memory" || store.isDefault) return []
+  return (store.file.startsWith("-") ? [`--store=${store.file}`] : ["--store", store.file]).map(shellWord)
+}
+
+/** What must be done before a command from `commandLine` works. */
+export const storeReminder = (store: StoreChoice): Array<string> =>
+  store.kind === "postgres" && holdsPassword(store.url) && store.url !== process.env["KEYFLOW_STORE"]?.trim()
+    ? ["First set KEYFLOW_STORE to the store's URL, which is not shown since it holds a password."]
+    : []
+
 /** A command to paste, on the same store. */
 export const commandLine = (command: string, operands: ReadonlyArray<string>, store: StoreChoice): string => {
   const words = operands.some((operand) => operand.startsWith("-"))
-    ? [...store.arguments, "--", ...operands]
-    : [...operands, ...store.arguments]
-  return [program(), command, ...words.map(shellWord)].join(" ")
+    ? [...storeWords(store), "--", ...operands.map(shellWord)]
+    : [...operands.map(shellWord), ...storeWords(store)]
+  return [program(), command, ...words].join(" ")
 }

@@ -3,44 +3,64 @@ import type * as Flag from "effect/cli/Flag"
 import type * as Layer from "effect/Layer"
 import type { Store, StoreError } from "../engine/store.ts"
 import { optionalText } from "./arguments.ts"
+import { holdsPassword, reveal } from "./passwords.ts"
 import { UsageError } from "./usage-error.ts"
 
 const defaultFile = ".keyflow/runs.db"
 
 export const storeFlag: Flag.Flag<string | undefined> = optionalText(
   "store",
-  "FILE|memory",
-  `Where runs are kept (default: KEYFLOW_STORE, or ${defaultFile})`
+  "FILE|URL|memory",
+  `Where runs are kept: a SQLite file or a postgres:// URL (default: KEYFLOW_STORE, or ${defaultFile})`
 )
 
-export interface StoreChoice {
-  /** Undefined for a store in memory. */
-  readonly file: string | undefined
-  /** The arguments with which a later command finds the same store. */
-  readonly arguments: ReadonlyArray<string>
+/** How a process takes part in a cluster. With no `runner`, it runs no node. */
+export interface Membership {
+  readonly runner?: string
+  readonly listen?: string
+}
+
+export type StoreChoice =
+  | { readonly kind: "memory" }
+  | { readonly kind: "sqlite"; readonly file: string; readonly isDefault: boolean }
+  | { readonly kind: "postgres"; readonly url: string; readonly cluster?: Membership }
+
+/** No such text is taken for a file's name, which messages show: a scheme, `user:password@host`, or `password=`. */
+const isAddress = (text: string): boolean =>
+  /:\/\/|^\W*postgres(?:ql)?(?::|\/\/)|^(?![a-z]:[\\/])[^/\\]*:.*@/is.test(text) || holdsPassword(text)
+
+/** The store that an argument names. Throws a `UsageError`, which repeats nothing of an address but its scheme. */
+export const storeNamed = (argument: string): StoreChoice => {
+  const given = reveal(argument)
+  if (given === "memory" || given === ":memory:") return { kind: "memory" }
+  if (/^postgres(?:ql)?:\/\//i.test(given.trim())) return { kind: "postgres", url: given.trim() }
+  if (!isAddress(given)) return { kind: "sqlite", file: given, isDefault: false }
+  const [scheme] = /^(?:jdbc:)?[a-z][a-z\d+.-]*:\/\//i.exec(given.trim()) ?? []
+  const fault = scheme === undefined ? "The store looks like a mistyped URL." : `A ${scheme} store is not supported.`
+  throw new UsageError({
+    message: `${fault} Name a SQLite file, "memory", or a URL such as postgres://user@host:5432/database.`
+  })
 }
 
 /** Throws a `UsageError`. */
 export const chooseStore = (flag: string | undefined): StoreChoice => {
   const given = flag ?? (process.env["KEYFLOW_STORE"] || undefined)
-  if (given === undefined) return { file: defaultFile, arguments: [] }
   if (given === "") throw new UsageError({ message: "--store is empty." })
-  if (given === "memory" || given === ":memory:") return { file: undefined, arguments: [] }
-  // The rest of a URL may hold a password.
-  const [scheme] = /^[a-z][a-z\d+.:-]+:\/\//i.exec(given.trim()) ?? []
-  if (scheme !== undefined) {
-    throw new UsageError({ message: `A ${scheme} store is not supported. Name a SQLite file, or "memory".` })
-  }
-  return { file: given, arguments: given.startsWith("-") ? [`--store=${given}`] : ["--store", given] }
+  return given === undefined ? { kind: "sqlite", file: defaultFile, isDefault: true } : storeNamed(given)
 }
 
-export const isMissing = ({ file }: StoreChoice): boolean => file !== undefined && !existsSync(file)
+/** The store's file, if there is none yet. */
+export const missingFile = (store: StoreChoice): string | undefined =>
+  store.kind === "sqlite" && !existsSync(store.file) ? store.file : undefined
 
-// One for the process, so that an engine and its triggers meet in it.
-let inMemory: Layer.Layer<Store, StoreError> | undefined
-
-/** Unless asked to `create` it, a file that is not there stands for an empty store. */
-export const storeLayer = async (store: StoreChoice, create: boolean): Promise<Layer.Layer<Store, StoreError>> =>
-  store.file === undefined || (!create && isMissing(store))
-    ? (inMemory ??= (await import("../stores/memory.ts")).memory())
+/** Unless asked to `create` it, a file that is not there stands for an empty store. Each loads only its own driver. */
+export const storeLayer = async (store: StoreChoice, create: boolean): Promise<Layer.Layer<Store, StoreError>> => {
+  if (store.kind === "postgres") {
+    return store.cluster === undefined
+      ? (await import("../stores/postgres/index.ts")).postgres(store.url)
+      : (await import("../cluster/index.ts")).cluster(store.url, store.cluster)
+  }
+  return store.kind === "memory" || (!create && missingFile(store) !== undefined)
+    ? (await import("../stores/memory.ts")).memory()
     : (await import("../stores/sqlite/index.ts")).sqlite(store.file)
+}

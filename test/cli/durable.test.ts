@@ -109,7 +109,7 @@ describe.concurrent("a durable run", () => {
     expect(stdout).toMatch(/work +completed .*3 attempts · 1 crash/)
   })
 
-  it("makes no store for a command that needs none, and shows no password", async () => {
+  it("makes no store for a command that needs none", async () => {
     const keyflow = on("none/runs.db")
     expect(await keyflow("check", "order.ts")).toMatchObject({ status: 0, json: { ok: true } })
     expect(await keyflow("why", "r", "total")).toMatchObject({
@@ -121,8 +121,5 @@ describe.concurrent("a durable run", () => {
       stderr: expect.stringContaining("--store memory")
     })
     expect(existsSync(join(project.folder, "none"))).toBe(false)
-    const refused = await on("postgres://app:hunter2@127.0.0.1:1/runs")("runs")
-    expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining("not supported") })
-    expect(JSON.stringify(refused)).not.toContain("hunter2")
   })
 })

@@ -1,8 +1,8 @@
-import { once } from "node:events"
 import { renameSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { afterAll, expect, it, onTestFinished, vi } from "vitest"
+import { afterAll, expect, it, vi } from "vitest"
 import { imports, makeProject } from "./project.ts"
+import { serveIn } from "./serving.ts"
 
 const access = (token: string) => `export const access = {
   tokens: [{ name: "guest", token: "${token}", roles: ["viewer"] }],
@@ -53,25 +53,7 @@ const saveByRename = (name: string, text: string) => {
   renameSync(join(project.folder, "draft"), join(project.folder, name))
 }
 
-const serve = async (args: Array<string>, env: Record<string, string> = {}) => {
-  const server = project.start(["serve", ...args, "--port", "0"], env)
-  onTestFinished(async () => {
-    server.child.kill("SIGKILL")
-    await server.done
-  })
-  const early = server.done.then(({ stderr }) => Promise.reject(new Error(stderr)))
-  const link = new URL((await Promise.race([once(server.child.stdout, "data"), early]))[0])
-  const own = env["KEYFLOW_TOKEN"] ?? new URLSearchParams(link.hash.slice(1)).get("token")
-  const call = async (path: string, body?: object, token = own) => {
-    const request = {
-      headers: { authorization: `Bearer ${token}` },
-      ...(body && { method: "POST", body: JSON.stringify(body) })
-    }
-    const response = await fetch(`${link.origin}/api/${path}`, request)
-    return { code: response.status, ...JSON.parse(await response.text()) }
-  }
-  return { ...server, link, call }
-}
+const serve = serveIn(project)
 
 it("serves new runs from an edit, finishes older ones as they began, and outlasts a broken edit", async () => {
   const { link, call, printed } = await serve(["greet.ts", "--watch", "--store", "memory"])

@@ -2,9 +2,9 @@ import { createHmac } from "node:crypto"
 import { once } from "node:events"
 import { createServer } from "node:http"
 import { text } from "node:stream/consumers"
-import { ManagedRuntime, Schema as S } from "effect"
+import { Schema as S } from "effect"
 import { describe, expect, it, onTestFinished, vi } from "vitest"
-import { approval, flow, openEngine, signal, Store, StoreError } from "../../src/index.ts"
+import { approval, flow, openEngine, signal, StoreError } from "../../src/index.ts"
 import { onEvent, schedule, startTriggers, webhook } from "../../src/server/triggers/index.ts"
 import { startDue } from "../../src/server/triggers/ticks.ts"
 import type { Schedule, Target, Trigger } from "../../src/server/triggers/trigger.ts"
@@ -18,11 +18,9 @@ const order = flow("order", { input: { sku: S.String } })
 
 const open = async (store = memory()) => {
   const engine = await openEngine({ flows: [report, order], store })
-  const runtime = ManagedRuntime.make(store)
-  onTestFinished(() => engine.close().then(() => runtime.dispose()))
-  const advance: Target["advance"] = (name, to) => runtime.runPromise(Store.use((it) => it.advance(name, to)))
+  onTestFinished(() => engine.close())
   const ids = async () => (await engine.list()).map(({ id }) => id).toSorted()
-  return { engine, store, advance, ids }
+  return { ...engine, engine, store, ids }
 }
 
 const fail = (error: unknown) => {
@@ -60,7 +58,7 @@ describe("a schedule", () => {
     const down = () => Promise.reject(new StoreError({ message: "down" } as never))
     const failing: Target =
       step === "start"
-        ? { ...target, engine: { ...target.engine, start: down } }
+        ? { ...target, start: down }
         : { ...target, advance: (name, to) => (to === 0 ? target.advance(name, to) : down()) }
     await visit(hourly, target, "2030-01-01T00:30Z")
     await expect(visit(hourly, failing, "2030-01-01T01:00Z")).rejects.toThrow("down")
@@ -96,11 +94,11 @@ describe("a schedule", () => {
   })
 
   it("reports a tick whose input is refused, and goes on", async () => {
-    const { engine, store, ids } = await open()
+    const { engine, ids } = await open()
     const onError = vi.fn()
     const sometimes = () => (onError.mock.calls.length === 0 ? {} : { at: new Date() })
     const triggers = [schedule("report", { cron: "* * * * * *", input: sometimes })]
-    onTestFinished((await startTriggers({ engine, store, triggers, onError })).close)
+    onTestFinished((await startTriggers({ engine, triggers, onError })).close)
     await vi.waitFor(async () => expect(await ids()).not.toEqual([]), { timeout: 10_000 })
     expect(onError.mock.calls).toMatchObject([[{ _tag: "InvalidInput" }, expect.stringContaining("was not started")]])
   })
@@ -109,8 +107,8 @@ describe("a schedule", () => {
     expect(() => schedule(report, { cron: "0 25 * * *", input })).toThrow(/"report" is invalid.*25/)
     expect(() => schedule(report, { cron: "0 0 30 2 *", input })).toThrow("no date that fits")
     expect(() => schedule(report, { cron: "0 0 * * *", timeZone: "Mars/Base", input })).toThrow(/time zone.*Mars/)
-    const { engine, store } = await open()
-    const starting = (...triggers: Array<Trigger>) => startTriggers({ engine, store, triggers })
+    const { engine } = await open()
+    const starting = (...triggers: Array<Trigger>) => startTriggers({ engine, triggers })
     await expect(starting(hourly, schedule(report, { cron: "5 * * * *", input }))).rejects.toThrow('Give each a "name"')
     await expect(starting(schedule("gone", { cron: "5 * * * *" }))).rejects.toThrow('the flow "gone"')
   })
@@ -120,7 +118,7 @@ describe("an event", () => {
   const listening = async () => {
     const opened = await open()
     const triggers = await startTriggers({
-      ...opened,
+      engine: opened.engine,
       triggers: [
         onEvent("placed", {
           data: S.Struct({ sku: S.String }),

@@ -9,7 +9,7 @@ import { ExitStatus, reserveStdout } from "../process.ts"
 import { attempt, Refusal } from "../refusal.ts"
 import { printJson, printLines } from "../report.ts"
 import { withStore } from "../session.ts"
-import { chooseStore, isMissing, storeFlag } from "../store.ts"
+import { chooseStore, missingFile, storeFlag } from "../store.ts"
 import { holdsSecret } from "../../engine/registry.ts"
 
 /** No engine holds a flow that has gained a secret, so its runs must be looked for here. */
@@ -50,7 +50,8 @@ export const check = Command.make(
       )
       process.exitCode = stuck.length > 0 ? ExitStatus.failed : ExitStatus.completed
       if (json) return printJson({ ok: stuck.length === 0, runs: stuck })
-      const fine = isMissing(store) ? `There is no store at ${store.file}.` : "Every unfinished run can go on."
+      const missing = missingFile(store)
+      const fine = missing === undefined ? "Every unfinished run can go on." : `There is no store at ${missing}.`
       printLines([
         `The contracts hold. ${stuck.length === 0 ? fine : `${plural(stuck.length, "run")} could not go on under this code:`}`,
         ...stuck.flatMap(({ runId, flow, version, status, problems }) => [

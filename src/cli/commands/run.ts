@@ -40,7 +40,7 @@ export const run = Command.make(
       const store = chooseStore(options.store)
       const budget = budgetOf(options.budget)
       const pauses = canPause(flow.graph)
-      if (store.file === undefined && !pauses)
+      if (store.kind === "memory" && !pauses)
         return runInMemory({ id, flow, input, budget, services: module.services }, json)
       // The engine's own refusal names the key, and knows nothing of this way out.
       if (!pauses && holdsSecret(flow.graph)) {

@@ -41,6 +41,12 @@ export const serve = Command.make(
       Flag.atLeast(0)
     ),
     store: storeFlag,
+    runner: optionalText(
+      "runner",
+      "HOST:PORT|none",
+      "Join the cluster on a PostgreSQL store, at this address; with none, run no nodes"
+    ),
+    runnerListen: optionalText("runner-listen", "HOST:PORT", "The address to bind, if it is not that of --runner"),
     watch: switchFlag("watch", "Serve new runs from the module as it is edited"),
     open: optionalText("open", "RUN", "Print the inspector's link to this run"),
     drain: count("drain", "SECONDS", 86_400, 8, "How long nodes in flight may take to finish at a stop"),
@@ -55,6 +61,10 @@ export const serve = Command.make(
   Command.withDescription("Run a worker, an HTTP API, triggers and the inspector"),
   Command.withExamples([
     { command: "keyflow serve flows.ts --watch", description: "Serve flows while you edit them" },
-    { command: "keyflow serve flows.ts --host 0.0.0.0 --allow-host flows.example.com", description: "Behind a proxy" }
+    { command: "keyflow serve flows.ts --host 0.0.0.0 --allow-host flows.example.com", description: "Behind a proxy" },
+    {
+      command: "keyflow serve flows.ts --store postgres://app@db/app --runner 10.0.0.5:7001",
+      description: "As one runner of a cluster"
+    }
   ])
 )

@@ -12,12 +12,12 @@ import { Refusal } from "../refusal.ts"
 import { tell } from "../report.ts"
 import { withStore } from "../session.ts"
 import { watchForStop } from "../stop.ts"
-import { chooseStore, storeLayer } from "../store.ts"
+import { chooseStore } from "../store.ts"
 import { loadTelemetry } from "../telemetry.ts"
 import { codeOf, messageOf } from "../usage-error.ts"
 import { logRun } from "./log.ts"
 import { loadServed, type Served } from "./served.ts"
-import { checkHosts, chooseJaegerUrl, chooseToken, linkTo, type ServeOptions } from "./settings.ts"
+import { checkHosts, chooseJaegerUrl, chooseServedStore, chooseToken, linkTo, type ServeOptions } from "./settings.ts"
 import { watchSources } from "./watch.ts"
 
 type Api = ReturnType<typeof createHandler>
@@ -57,13 +57,13 @@ const reloader = (load: () => Promise<Served>, adopt: (module: Served) => Promis
 /** Serves a module until the process is told to stop. */
 export const serve = async (options: ServeOptions): Promise<void> => {
   const { module: path, host = "127.0.0.1", open, watch } = options
-  const [token, jaegerUrl, store] = [chooseToken(), chooseJaegerUrl(options.jaegerUrl), chooseStore(options.store)]
+  const [token, jaegerUrl, store] = [chooseToken(), chooseJaegerUrl(options.jaegerUrl), chooseServedStore(options)]
   checkHosts(options.hosts)
   const ready = Promise.withResolvers<() => Promise<void>>()
   if (watch) watchSources(path, () => void ready.promise.then((reload) => reload()))
   const load = (): Promise<Served> => loadServed(path, token.token)
   const module = await load()
-  if (open !== undefined) await withStore(store, (engine) => engine.get(open))
+  if (open !== undefined) await withStore(chooseStore(options.store), (engine) => engine.get(open))
 
   let api: Api | undefined
   const apis: Array<Api> = []
@@ -79,7 +79,6 @@ export const serve = async (options: ServeOptions): Promise<void> => {
   if (engine !== undefined) {
     const triggers = await startTriggers({
       engine,
-      store: await storeLayer(store, true),
       triggers: [],
       onError: (error, about) => tell(`keyflow: ${about}: ${describeError(error).message}`)
     })

@@ -1,5 +1,7 @@
 import { randomBytes } from "node:crypto"
+import { type Address, parseAddress, parseRunner } from "../../cluster/address.ts"
 import { originGuard } from "../../server/origin.ts"
+import { chooseStore, type StoreChoice } from "../store.ts"
 import { messageOf, UsageError } from "../usage-error.ts"
 
 export interface ServeOptions {
@@ -8,6 +10,8 @@ export interface ServeOptions {
   readonly host: string | undefined
   readonly hosts: ReadonlyArray<string>
   readonly store: string | undefined
+  readonly runner: string | undefined
+  readonly runnerListen: string | undefined
   readonly watch: boolean
   readonly open: string | undefined
   /** In seconds. */
@@ -33,6 +37,31 @@ export const chooseJaegerUrl = (flag: string | undefined): string | undefined =>
   const url = flag ?? (process.env["KEYFLOW_JAEGER_URL"] || undefined)
   if (url === undefined || /^https?:$/.test(URL.parse(url)?.protocol ?? "")) return url
   throw new UsageError({ message: "The Jaeger URL must start with http:// or https://." })
+}
+
+const checkAddress = (flag: string, address: string, parse: (address: string) => Address): void => {
+  try {
+    parse(address)
+  } catch (error) {
+    throw new UsageError({ message: `${flag}: ${messageOf(error)}` })
+  }
+}
+
+/** The store, with this process's place in its cluster. */
+export const chooseServedStore = ({ store: flag, runner, runnerListen: listen }: ServeOptions): StoreChoice => {
+  const store = chooseStore(flag)
+  if (listen !== undefined && (runner === undefined || runner === "none")) {
+    throw new UsageError({ message: "--runner-listen needs --runner, the address at which the others reach this one." })
+  }
+  if (runner === undefined) return store
+  if (store.kind !== "postgres") {
+    throw new UsageError({ message: "--runner needs a PostgreSQL store. Give --store a postgres:// URL." })
+  }
+  if (runner === "none") return { ...store, cluster: {} }
+  checkAddress("--runner", runner, parseRunner)
+  if (listen === undefined) return { ...store, cluster: { runner } }
+  checkAddress("--runner-listen", listen, parseAddress)
+  return { ...store, cluster: { runner, listen } }
 }
 
 export const checkHosts = (hosts: ReadonlyArray<string>): void => {

@@ -50,7 +50,7 @@ const keyOf = (listener: Listener, all: ReadonlyArray<Listener>, id: string): st
 }
 
 const start = async (
-  { engine }: Target,
+  engine: Target,
   listener: EventStart,
   data: unknown,
   id: string | undefined,
@@ -65,7 +65,7 @@ const start = async (
 }
 
 const deliver = async (
-  { engine }: Target,
+  engine: Target,
   { flow, path, run, value }: EventSignal,
   data: unknown,
   { name: by, roles }: EventCaller
@@ -82,7 +82,7 @@ const deliver = async (
 /** Gives an event to its triggers. None acts unless the data fits them all, and the caller may do all that they would. */
 export const dispatch = async (
   triggers: ReadonlyArray<Trigger>,
-  target: Target,
+  engine: Target,
   event: IncomingEvent,
   caller: EventCaller = { may: () => true }
 ): Promise<EventOutcome> => {
@@ -107,10 +107,10 @@ export const dispatch = async (
   for (const { listener, data } of matches) {
     const key = event.id === undefined ? undefined : `event-${keyOf(listener, listeners, event.id)}`
     // The mark outlasts a pruned run. It is set last, so that an event which failed can be sent again.
-    const repeated = key !== undefined && (await target.advance(key, 0)) === 1 ? key : undefined
-    if (listener.kind === "start") outcome.started.push(repeated ?? (await start(target, listener, data, key, caller)))
-    else if (repeated === undefined) outcome.delivered.push(await deliver(target, listener, data, caller))
-    if (key !== undefined && repeated === undefined) await target.advance(key, 1)
+    const repeated = key !== undefined && (await engine.advance(key, 0)) === 1 ? key : undefined
+    if (listener.kind === "start") outcome.started.push(repeated ?? (await start(engine, listener, data, key, caller)))
+    else if (repeated === undefined) outcome.delivered.push(await deliver(engine, listener, data, caller))
+    if (key !== undefined && repeated === undefined) await engine.advance(key, 1)
   }
   return outcome
 }

@@ -1,14 +1,10 @@
-import type * as Layer from "effect/Layer"
-import * as ManagedRuntime from "effect/ManagedRuntime"
-import { Store } from "../../engine/store.ts"
 import { dispatch, type EventCaller, type EventOutcome, type IncomingEvent } from "./dispatch.ts"
 import { keepSchedule, type OnError } from "./ticks.ts"
 import { checkTriggers, type Target, type Trigger } from "./trigger.ts"
 
 export interface TriggersOptions {
-  readonly engine: Target["engine"]
-  /** The Layer that the engine was opened on. It keeps which ticks and events have been handled. */
-  readonly store: Layer.Layer<Store, unknown>
+  /** Its store keeps which ticks and events have been handled. */
+  readonly engine: Target
   readonly triggers: ReadonlyArray<Trigger>
   /** Told when a schedule cannot start a run. `console.error` by default. */
   readonly onError?: OnError | undefined
@@ -26,16 +22,13 @@ export interface RunningTriggers extends AsyncDisposable {
  * Sets triggers to work on an application's own engine. `keyflow serve` does this for those that a module exports.
  *
  * @example
- * await using triggers = await startTriggers({ engine, store, triggers: [nightly, placed] })
+ * await using triggers = await startTriggers({ engine, triggers: [nightly, placed] })
  */
 export const startTriggers = async ({
   engine,
-  store,
   triggers,
   onError = (error, about) => console.error(`${about}:`, error)
 }: TriggersOptions): Promise<RunningTriggers> => {
-  const runtime = ManagedRuntime.make(store)
-  const target: Target = { engine, advance: (name, to) => runtime.runPromise(Store.use((it) => it.advance(name, to))) }
   let current: ReadonlyArray<Trigger> = []
   let stops: ReadonlyArray<() => Promise<void>> = []
   let closed = false
@@ -43,7 +36,7 @@ export const startTriggers = async ({
   const become = async (next: ReadonlyArray<Trigger>): Promise<void> => {
     const stopping = stops.map((stop) => stop())
     current = next
-    stops = next.flatMap((each) => (each.kind === "schedule" ? [keepSchedule(each, target, onError)] : []))
+    stops = next.flatMap((each) => (each.kind === "schedule" ? [keepSchedule(each, engine, onError)] : []))
     await Promise.all(stopping)
   }
   const replace = async (next: ReadonlyArray<Trigger>): Promise<void> => {
@@ -53,12 +46,11 @@ export const startTriggers = async ({
   const close = async (): Promise<void> => {
     closed = true
     await Promise.all(stops.map((stop) => stop()))
-    await runtime.dispose()
   }
 
   await replace(triggers)
   return {
-    send: (event, caller) => dispatch(current, target, event, caller),
+    send: (event, caller) => dispatch(current, engine, event, caller),
     replace,
     close,
     [Symbol.asyncDispose]: close

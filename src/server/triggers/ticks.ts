@@ -23,14 +23,9 @@ const horizon = ({ cron, missed }: Schedule, now: number): number => {
  * Starts the earliest tick that is due, if any, and gives the time of the next. The run is stored before the mark
  * moves, so a crash between the two loses nothing, and the run's id keeps the second try from making another.
  */
-export const startDue = async (
-  schedule: Schedule,
-  { engine, advance }: Target,
-  now: number,
-  onError: OnError
-): Promise<number> => {
+export const startDue = async (schedule: Schedule, engine: Target, now: number, onError: OnError): Promise<number> => {
   const { cron, mark, name } = schedule
-  const reached = (await advance(mark, 0)) || (await advance(mark, now)) || now
+  const reached = (await engine.advance(mark, 0)) || (await engine.advance(mark, now)) || now
   const tick = Cron.next(cron, Math.max(reached, horizon(schedule, now)))
   const time = tick.getTime()
   if (time > now) return time
@@ -42,19 +37,19 @@ export const startDue = async (
     // Another process may have started it with an input that differs, such as one that holds the time.
     if (!Predicate.isTagged(error, "RunExists")) onError(error, `The run "${id}" was not started`)
   }
-  await advance(mark, time)
+  await engine.advance(mark, time)
   return Cron.next(cron, time).getTime()
 }
 
 /** Starts each tick as it comes. Gives the function that stops it. */
-export const keepSchedule = (schedule: Schedule, target: Target, onError: OnError): (() => Promise<void>) => {
+export const keepSchedule = (schedule: Schedule, engine: Target, onError: OnError): (() => Promise<void>) => {
   let stopped = false
   let timer: NodeJS.Timeout | undefined
   let failing = false
   const look = async (): Promise<void> => {
     let pause = retryPause
     try {
-      pause = (await startDue(schedule, target, Date.now(), onError)) - Date.now()
+      pause = (await startDue(schedule, engine, Date.now(), onError)) - Date.now()
       failing = false
     } catch (error) {
       if (Predicate.isTagged(error, "EngineClosed")) return

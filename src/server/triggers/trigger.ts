@@ -44,12 +44,8 @@ export interface EventSignal extends OnEvent {
 /** What `schedule` and `onEvent` make. Export it from a module for `keyflow serve`, or give it to `startTriggers`. */
 export type Trigger = Schedule | EventStart | EventSignal
 
-/** What triggers act on. */
-export interface Target {
-  readonly engine: Pick<OpenEngine<never>, "start" | "answer" | "get" | "flows">
-  /** `Store.advance`. Advancing to 0 reads a mark. */
-  readonly advance: (name: string, to: number) => Promise<number | undefined>
-}
+/** What triggers need of an engine. Advancing a mark to 0 reads it. */
+export type Target = Pick<OpenEngine<never>, "start" | "answer" | "get" | "flows" | "advance">
 
 export const isTrigger = (value: unknown): value is Trigger =>
   Predicate.hasProperty(value, brand) && value[brand] === "trigger"
