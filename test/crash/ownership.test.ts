@@ -5,7 +5,7 @@ import { flow, openEngine } from "../../src/index.ts"
 import { fixtures, openGate } from "./support/fixtures.ts"
 import { intercepted } from "./support/intercept.ts"
 import { executions, pathsRun } from "./support/ledger.ts"
-import { newPlace, storeAt } from "./support/place.ts"
+import { isOnPostgres, newPlace, storeAt } from "./support/place.ts"
 import { startWorker } from "./support/processes.ts"
 import { until } from "./support/until.ts"
 
@@ -32,7 +32,7 @@ const crashIn = async (place, name, id) => {
   await engine.close()
 }
 
-test.concurrent("a dead process's run is taken up within 5 s, but never a busy or a stopped one's", async () => {
+test.concurrent("a dead process's run is taken up within 5 s, never a busy one's, and a stopped one's on PostgreSQL", async () => {
   using place = newPlace()
   await using dead = startWorker()
   await using busy = startWorker()
@@ -53,6 +53,7 @@ test.concurrent("a dead process's run is taken up within 5 s, but never a busy o
   expect(repeated).toMatchObject({ pid: process.pid, attempt: 2, key: cut.key })
 
   await silence
+  if (isOnPostgres(place)) await held(place, "stopped", 2)
   expect(await engine.resumeAll()).toEqual([])
   stopped.signal("SIGCONT")
   for (const id of ["dead", "busy", "stopped"]) {
@@ -61,7 +62,11 @@ test.concurrent("a dead process's run is taken up within 5 s, but never a busy o
   }
   await spinning
   expect(executions(place, "busy").map(({ pid }) => pid)).toEqual([busy.pid, busy.pid, busy.pid])
-  expect(executions(place, "stopped").map(({ pid }) => pid)).toEqual([stopped.pid, stopped.pid, stopped.pid])
+  expect(executions(place, "stopped").map(({ pid }) => pid)).toEqual([
+    stopped.pid,
+    stopped.pid,
+    ...(isOnPostgres(place) ? [process.pid, process.pid] : [stopped.pid])
+  ])
 })
 
 test.concurrent.for([

@@ -19,10 +19,10 @@ export const newRun = (id, more = {}) => ({ id, flow: "f", version: 1, createdAt
 
 export const wait = (path, deadline = null) => ({ path, info: JSON.stringify({ path }), deadline })
 
-/** One owner of a store, whose methods give promises. It closes with the test. */
-export async function openOwner(layer) {
+/** One owner of a store, whose methods give promises. It closes with the test, which a concurrent one must pass. */
+export async function openOwner(layer, test = { onTestFinished }) {
   const runtime = ManagedRuntime.make(layer)
-  onTestFinished(() => runtime.dispose())
+  test.onTestFinished(() => runtime.dispose())
   const service = await runtime.runPromise(Store)
   const methods = Object.entries(service).map(([name, method]) => [
     name,

@@ -64,7 +64,8 @@ export const openDatabase = (
         const from = (tries: number): Effect.Effect<A, StoreError> =>
           Effect.catch(once, (error) => {
             const passing = needsNewConnection(error) || isContention(error)
-            if (passing && clock - began < patience) {
+            // The first try may have met a connection that ended long ago.
+            if (passing && (tries === 0 || clock - began < patience)) {
               // Real time, since the server does not follow a test's Clock.
               const pause = Effect.promise(() => setTimeout(Math.random() * Math.min(tick, 4 ** tries)))
               return Effect.andThen(pause, () => from(tries + 1))

@@ -19,7 +19,6 @@ export interface Order {
 export type Report = { readonly beatAt: bigint } | { readonly trouble: string }
 
 const keepLock = ({ port, key, url, password, config }: Order) => {
-  // oxlint-disable-next-line unicorn/require-post-message-target-origin
   const report = (what: Report) => Effect.sync(() => port.postMessage(what))
   const secrets = { url: Redacted.make(url), password: password === undefined ? undefined : Redacted.make(password) }
   return Effect.gen(function* () {

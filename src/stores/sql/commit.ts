@@ -90,13 +90,16 @@ const commitDistinct = Effect.fnUntraced(function* (query: Query, commits: Reado
 
 const onlyAppends = ({ batch }: Commit) => batch.rows.length > 0 && !changesRun(batch) && !changesWaits(batch)
 
+const fitOneStatement = (commits: ReadonlyArray<Commit>) =>
+  commits.flatMap(({ batch }) => batch.rows).reduce((sum, { entry }) => sum + entry.length, 0) < 8_000_000
+
 export const committer = ({ appendFenced }: Database): Bulk<Commit, RunStatus | "lost"> =>
   // A run's second commit is fenced only after its first, which may end the lease.
   Object.assign(
     distinctBy(({ lease }: Commit) => lease.key, commitDistinct),
     appendFenced && {
       alone: (commits: ReadonlyArray<Commit>) =>
-        commits.every(onlyAppends)
+        commits.every(onlyAppends) && fitOneStatement(commits)
           ? Effect.map(appendFenced(commits), (held) => held.map((holds) => (holds ? "running" : "lost")))
           : undefined
     }

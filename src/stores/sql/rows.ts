@@ -51,5 +51,3 @@ export const append = (
   for (const [run, rows] of journals) for (const { seq, entry } of rows) parameters.push(run, seq, entry)
   return insertEntries(query, parameters)
 }
-
-export { overValues }

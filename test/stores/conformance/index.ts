@@ -2,6 +2,7 @@ import { describe } from "vitest"
 import { openOwner } from "../support.ts"
 import { keeping } from "./keeping.ts"
 import { leases } from "./leases.ts"
+import { races } from "./races.ts"
 import { waits } from "./waits.ts"
 
 /** What every store must do. `makeStore` gives the Layer of a new, empty store; each build of it is one owner. */
@@ -18,5 +19,8 @@ export function conformance(makeStore) {
   })
   describe("listing, pruning and caching", () => {
     keeping(open)
+  })
+  describe("races", () => {
+    races(open)
   })
 }

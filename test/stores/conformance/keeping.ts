@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
 import { expect, it } from "vitest"
@@ -133,5 +134,39 @@ export function keeping(open) {
     await store.close()
     await cache(store, "k", { a: "1" }, 100)
     expect(await cached(store, "k", 0)).toBeUndefined()
+  })
+
+  it("keeps a value of 32 MB, and names that are longer than an index takes", async () => {
+    const { store } = await open()
+    const long = randomBytes(10_000).toString("hex")
+    const [first, second] = [`${long}\\1`, `${long}\\2`]
+    const entry = JSON.stringify("x".repeat(32 * 2 ** 20))
+    const lease = await store.start("a")
+    await store.commit(lease, { now: 20, rows: [{ seq: 2, entry }] })
+    expect((await store.journal("a", 1))[0].entry === entry).toBe(true)
+    await store.release(lease, "paused", { opened: [wait(first), wait(second)] })
+    await store.settle("a", first, "1", "answer", 30)
+    expect(await store.waits("a")).toEqual([wait(second)])
+    await cache(store, first, { a: "1" }, 100)
+    expect([await cached(store, first, 0), await cached(store, second, 0)]).toEqual([{ a: "1" }, undefined])
+    expect([await store.advance(first, 1), await store.advance(second, 1)]).toEqual([undefined, undefined])
+  })
+
+  it("takes numbers of any size in one statement", async () => {
+    const { store } = await open()
+    for (const now of [1, 2 ** 31, 1.5, Number.MAX_SAFE_INTEGER]) {
+      await store.release(await store.start(`${now}`, { createdAt: now }), "paused", { now, wakeAt: now })
+      expect((await store.claim(`${now}`, now)).run).toMatchObject({ createdAt: now, updatedAt: now })
+      expect(await store.journal(`${now}`, now - 1)).toEqual(now < 2 ? rows(1) : [])
+    }
+    expect(await store.journal("1", Infinity)).toEqual([])
+  })
+
+  it("advances a name, and never takes it back", async () => {
+    const { store } = await open()
+    const befores = []
+    for (const to of [5, 3, 2e12, 2e12]) befores.push(await store.advance("tick", to))
+    expect(befores).toEqual([undefined, 5, 5, 2e12])
+    expect(await store.advance("another", 1)).toBeUndefined()
   })
 }

@@ -165,4 +165,48 @@ export function leases(open) {
     expect(await store.ids({ status: "pending" })).toEqual(["refused", "failed"])
     expect(await store.due([f1], 30, 10)).toEqual(["failed", "refused"])
   })
+
+  it("reopens a run with a new summary, or else with the one that it has", async () => {
+    const { store } = await open()
+    for (const id of ["new", "same"]) await store.release(await store.start(id), "failed")
+    await store.start("running")
+    await Promise.all([store.reopen("new", 30, "1"), store.reopen("same", 30), store.reopen("running", 30, "1")])
+    expect((await store.list({})).map(({ summary }) => summary)).toEqual(["{}", "{}", "1"])
+  })
+
+  it("tells an owner its leases, and lets it alone disown them", async () => {
+    const { store, another } = await open()
+    const other = await another()
+    const [a, b] = [await store.start("a"), await store.start("b")]
+    await store.release(await store.start("ended"), "completed")
+    await Promise.all([other.disown("a", 30), store.disown("b", 30), store.disown("ended", 30)])
+    expect(await store.owned()).toEqual([{ key: a.key, epoch: a.epoch }])
+    expect(await store.list({ status: "pending" })).toMatchObject([{ id: "b", wakeAt: 30 }])
+    expect(await store.commit(b, { now: 40, rows: rows(2) })).toBe("lost")
+    await other.claim("b", 40)
+    expect(await other.owned()).toEqual([{ key: b.key, epoch: b.epoch + 1 }])
+  })
+
+  it("gives each of many claims, answers and releases at once its own result", async () => {
+    const { store } = await open()
+    const forAll = (call) => Promise.all(Array.from({ length: 150 }, (_, n) => call(`r${n}`, n)))
+    await forAll((id, n) => store.create(newRun(id, { createdAt: n }), rows(1, n + 2), false))
+    await forAll((id, n) => (n % 2 ? store.cancel(id, 500) : store.settle(id, "x", `${n}`, "early", 500)))
+    const claims = await forAll((id, n) => store.claim(id, n % 5 ? n : n - 1))
+    expect(claims).toMatchObject(
+      await forAll((id, n) => {
+        const inbox = { cancelled: n % 2 === 1, settlements: new Map(n % 2 ? [] : [["x", `${n}`]]) }
+        return n % 5 ? { lease: { id }, journal: rows(1, n + 2), inbox } : undefined
+      })
+    )
+    await forAll(
+      (_, n) => claims[n] && store.release(claims[n].lease, n % 3 ? "paused" : "failed", { wakeAt: n + 0.5 })
+    )
+    expect(await forAll((id) => store.get(id))).toMatchObject(
+      await forAll((_, n) => {
+        if (n % 5 === 0) return { status: "pending", wakeAt: n }
+        return n % 3 ? { status: "paused", wakeAt: n + 0.5 } : { status: "failed", wakeAt: null }
+      })
+    )
+  })
 }

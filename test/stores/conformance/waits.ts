@@ -121,4 +121,29 @@ export function waits(open) {
     expect(await store.settle("a", "x", "1", "answer", 30)).toEqual(notOpen)
     expect(await store.settle("a", "y", "1", "early", 30)).toEqual(notOpen)
   })
+
+  it("keeps the order of many waits, and takes a path that a batch names twice", async () => {
+    const { store } = await open()
+    const many = Array.from({ length: 300 }, (_, n) => wait(`w${(n * 7) % 300}`))
+    await change(store, await store.start("a"), { opened: [wait("x"), wait("x", 9), ...many], closed: ["y", "y"] })
+    expect(await store.waits("a")).toEqual([wait("x", 9), ...many])
+    await Promise.all(many.map(({ path }) => store.settle("a", path, "1", "answer", 30)))
+    expect(await store.nudged()).toEqual([{ id: "a", nudges: 300 }])
+  })
+
+  it("lists the open waits of all runs, newest first, by flow and page", async () => {
+    const { store } = await open()
+    await change(store, await store.start("a"), { opened: [wait("x"), wait("answered"), wait("y", 5)] })
+    await change(store, await store.start("b", { flow: "g" }), { opened: [wait("z")] })
+    await store.settle("a", "answered", "1", "answer", 30)
+    const paths = async (filter) => (await store.allWaits(filter)).map(({ path }) => path)
+    const page = await store.allWaits({ limit: 2 })
+    expect(page).toMatchObject([
+      { runId: "b", flow: "g", ...wait("z") },
+      { runId: "a", flow: "f", ...wait("y", 5) }
+    ])
+    expect(await paths({ before: page[1].position })).toEqual(["x"])
+    expect(await paths({ flows: ["f", "other"], before: Infinity })).toEqual(["y", "x"])
+    expect(await paths({ flows: [] })).toEqual([])
+  })
 }
