@@ -8,6 +8,8 @@ import { contestants } from "./contestants.ts"
 import { postgresDatabase, serverCpuMillis, sqliteFile } from "./databases.ts"
 import { typedChains } from "./typed-chains.ts"
 
+export const warmUpMillis = 2000
+
 const root = join(import.meta.dirname, "../..")
 const homeOf = (name) => (contestants[name].isPeer ? join(import.meta.dirname, "peers") : root)
 
@@ -16,12 +18,12 @@ async function work(name, { id, work }, { scratch, postgres, profileFolder }) {
   const server = work.store === "postgres" ? await postgres() : undefined
   const database = server ? await postgresDatabase(server) : work.store === "sqlite" ? sqliteFile(scratch) : undefined
   const child = startChild("work-process.ts", profileFolder && { folder: profileFolder, name: `${id}.${name}` })
-  let emptyBytes
+  let bytesBefore
   return {
+    open: () => child.call("open", { module, ...work, ...options, location: database?.location }),
     async warmUp() {
-      await child.call("open", { module, ...work, ...options, location: database?.location })
-      emptyBytes = await database?.bytes()
-      await child.call("warmUp")
+      await child.call("warmUp", warmUpMillis)
+      bytesBefore = await database?.bytes()
     },
     async round() {
       if (!server) return { millis: await child.call("round") }
@@ -32,7 +34,7 @@ async function work(name, { id, work }, { scratch, postgres, profileFolder }) {
     },
     async finish() {
       const { stepsDone, ...figures } = await child.call("finish")
-      return { ...figures, bytesPerStep: database && ((await database.bytes()) - emptyBytes) / stepsDone }
+      return { ...figures, bytesPerStep: database && ((await database.bytes()) - bytesBefore) / stepsDone }
     },
     end: () => child.end()
   }
@@ -43,7 +45,7 @@ function freshProcess(args, cwd, read) {
   const stop = new AbortController()
   const round = async () =>
     read(promisify(execFile)(process.execPath, args, { cwd, signal: stop.signal, maxBuffer: 2 ** 28 }))
-  return { warmUp: round, round, finish: async () => ({}), end: async () => stop.abort() }
+  return { open: async () => {}, warmUp: round, round, finish: async () => ({}), end: async () => stop.abort() }
 }
 
 function importing(name) {

@@ -1,12 +1,12 @@
 // One row: every contestant warms up, and then they take turns, one at a time, so that noise falls on all alike.
 import { contestants } from "./contestants.ts"
-import { enter } from "./entrants.ts"
+import { enter, warmUpMillis } from "./entrants.ts"
 import { median } from "./median.ts"
 
-function within(seconds, promise) {
+function within(seconds, graceMillis, promise) {
   const { promise: late, reject } = Promise.withResolvers()
   const outcome = `over ${seconds} s`
-  const timer = setTimeout(() => reject(Object.assign(new Error(outcome), { outcome })), seconds * 1000)
+  const timer = setTimeout(() => reject(Object.assign(new Error(outcome), { outcome })), seconds * 1000 + graceMillis)
   return Promise.race([promise, late]).finally(() => clearTimeout(timer))
 }
 
@@ -19,11 +19,11 @@ const medians = (rounds) => ({
 /** Each contestant's figures, or as its `outcome` why it has none. */
 export async function race(row, names, setting) {
   const entries = []
-  const attempt = async (entry, step) => {
+  const attempt = async (entry, step, graceMillis = 0) => {
     if (entry.outcome) return
     const patience = setting.patience ?? (contestants[entry.name].isPeer ? row.patience : undefined) ?? 120
     try {
-      await within(patience, step(entry.entrant))
+      await within(patience, graceMillis, step(entry.entrant))
     } catch (error) {
       entry.outcome = error.outcome ?? "failed"
       if (entry.outcome === "failed") console.error(`${entry.name} failed on ${row.id}: ${error.message}`)
@@ -34,7 +34,8 @@ export async function race(row, names, setting) {
   try {
     for (const name of names) {
       entries.push({ name, rounds: [], entrant: await enter(name, row, setting) })
-      await attempt(entries.at(-1), (entrant) => entrant.warmUp())
+      await attempt(entries.at(-1), (entrant) => entrant.open(), 60_000)
+      await attempt(entries.at(-1), (entrant) => entrant.warmUp(), warmUpMillis)
     }
     for (let round = 0; round < (setting.rounds ?? row.rounds); round++) {
       // A different one goes first each time.

@@ -29,7 +29,12 @@ function notes({ row, figures }) {
   if (row.kind === "types")
     return "TypeScript 7 on one thread, with `skipLibCheck`. The median includes reading the library's declarations."
   if (row.work.store === "memory") return "Nobody persists anything."
-  return `What each persists:\n\n${names.map((name) => note(name, contestants[name].persists(row.work))).join("\n")}`
+  const persisted = names.map((name) => note(name, contestants[name].persists(row.work))).join("\n")
+  const pool =
+    figures.mastra && !row.work.strict
+      ? "\n\nMastra sets NORMAL on one connection of its pool. In its favour, the benchmark sets it on all of them."
+      : ""
+  return `What each persists:\n\n${persisted}${pool}`
 }
 
 export function rowSection(result) {

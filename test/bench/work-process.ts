@@ -41,11 +41,11 @@ offer({
     contestant = await (await import(module)).open(work)
   },
   // Many runs or items warm the same code as a tenth of them, and would take the slower contestants a long time.
-  warmUp: () =>
-    repeat(2000, {
-      ...work,
-      ...(work.runs ? { runs: work.runs / 10 } : work.shape === "map" && { size: work.size / 10 })
-    }),
+  async warmUp(millis) {
+    const tenth = work.runs ? { runs: work.runs / 10 } : work.shape === "map" && { size: work.size / 10 }
+    await repeat(millis, { ...work, ...tenth })
+    stepsDone = 0
+  },
   round: () => repeat(250, work),
   finish() {
     const levels = contestant.synchronous?.().map((level) => ["OFF", "NORMAL", "FULL", "EXTRA"][level])

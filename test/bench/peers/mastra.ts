@@ -22,14 +22,15 @@ function mapOf(concurrency, options) {
 
 /**
  * The store has a pool, and a pragma holds for one connection. So each connection is noted as the pool lends it,
- * and can then be set and read.
+ * and can then be set and read. Left alone, only the first would be at the NORMAL that Mastra asks for, and
+ * concurrent runs would be slowed by writing on the others at FULL.
  */
 async function registered(subject, file, strict) {
   const { ConnectionPool } = await import("@libsql/client/sqlite3")
   const { LibSQLStore } = await import("@mastra/libsql")
   const { Mastra } = await import("@mastra/core")
   const connections = new Set()
-  const adjust = (connection) => strict && connection.exec("PRAGMA synchronous = FULL")
+  const adjust = (connection) => connection.exec(`PRAGMA synchronous = ${strict ? "FULL" : "NORMAL"}`)
   const { acquireSync } = ConnectionPool.prototype
   ConnectionPool.prototype.acquireSync = function (...given) {
     const connection = acquireSync.apply(this, given)
