@@ -1,7 +1,16 @@
-import { execFile, spawn } from "node:child_process"
+import { execFile, execFileSync, spawn } from "node:child_process"
 import { randomBytes } from "node:crypto"
 import { once } from "node:events"
-import { appendFileSync, chownSync, cpSync, globSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs"
+import {
+  appendFileSync,
+  chownSync,
+  existsSync,
+  globSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  writeFileSync
+} from "node:fs"
 import { type AddressInfo, createServer } from "node:net"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
@@ -15,23 +24,17 @@ const user = process.getuid?.() === 0 ? { uid: nobody, gid: nobody } : undefined
 const run = (program: string, given: string[]) =>
   promisify(execFile)(program, given, { ...user, cwd: tmpdir(), env: { PATH: process.env.PATH } })
 
-/** The folder of PostgreSQL's programs: Debian's newest, or else conda-forge's. */
-export const postgresPrograms = async (test?: Pick<TestContext, "skip">): Promise<string> => {
-  const debian = globSync("/usr/lib/postgresql/*/bin/initdb").toSorted(
-    new Intl.Collator("en", { numeric: true }).compare
-  )
-  return dirname(debian.at(-1) ?? (await requireProgram(test, "initdb", "postgresql")))
-}
+const inOrder = new Intl.Collator("en", { numeric: true }).compare
 
-/** A copy, if the programs are in a folder that the server's user cannot enter, such as root's home. */
-const reachable = (programs: string, folder: string) =>
-  run("test", ["-x", join(programs, "initdb")]).then(
-    () => programs,
-    () => {
-      cpSync(dirname(programs), join(folder, "programs"), { recursive: true, verbatimSymlinks: true })
-      return join(folder, "programs", "bin")
-    }
-  )
+/** The folder of PostgreSQL's programs: Debian's newest, or else conda-forge's. */
+const findPrograms = async (test, folder: string): Promise<string> => {
+  const debian = globSync("/usr/lib/postgresql/*/bin").toSorted(inOrder)
+  const found = debian.findLast((programs) => existsSync(join(programs, "initdb")))
+  if (found) return found
+  // conda-forge's cannot be moved, so they go beside the data if the server's user cannot enter this checkout.
+  const reachable = await run("test", ["-x", import.meta.dirname]).catch(() => false)
+  return dirname(await requireProgram(test, "initdb", "postgresql", reachable ? undefined : folder))
+}
 
 const freePort = async () => {
   const server = createServer().listen(0, "127.0.0.1")
@@ -48,10 +51,13 @@ type StopMode = "fast" | "immediate"
  * With `test`, that test is skipped where PostgreSQL cannot be had. `settings` go into postgresql.conf.
  */
 export async function startPostgres(test?: Pick<TestContext, "skip">, settings: Record<string, string | number> = {}) {
-  const installed = await postgresPrograms(test)
   const folder = mkdtempSync(join(tmpdir(), "keyflow-postgres-"))
-  if (user) chownSync(folder, user.uid, user.gid)
-  const programs = await reachable(installed, folder)
+  const programs = await findPrograms(test, folder).catch((error) => {
+    rmSync(folder, { recursive: true })
+    throw error
+  })
+  // Folders alone, since the files of a package are links to those in its cache.
+  if (user) execFileSync("find", [folder, "-type", "d", "-exec", "chown", `${nobody}:${nobody}`, "{}", "+"])
   const [data, log, passwordFile] = ["data", "log", "password"].map((name) => join(folder, name))
   const pgCtl = join(programs, "pg_ctl")
 

@@ -1,10 +1,22 @@
 import { execFile } from "node:child_process"
-import { existsSync, rmSync, writeFileSync } from "node:fs"
+import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
+import { setTimeout as pause } from "node:timers/promises"
 import { promisify } from "node:util"
 import type { TestContext } from "vitest"
 
 const tools = join(import.meta.dirname, "../../.tools")
+
+/** Files of tests run side by side, and may want one program. A lock that a killed run has left lapses. */
+async function lock(path: string): Promise<Disposable> {
+  const unlock = () => rmSync(path, { recursive: true, force: true })
+  // It gives nothing for a folder that is there already.
+  while (mkdirSync(path, { recursive: true }) === undefined) {
+    if (Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) > 120_000) unlock()
+    await pause(100)
+  }
+  return { [Symbol.dispose]: unlock }
+}
 
 /**
  * The path of a program, installed from conda-forge into .tools/ on first use. Where that cannot be done, the
@@ -14,10 +26,12 @@ const tools = join(import.meta.dirname, "../../.tools")
 export async function requireProgram(
   test: Pick<TestContext, "skip"> | undefined,
   name: string,
-  spec = name
+  spec = name,
+  folder = tools
 ): Promise<string> {
-  const prefix = join(tools, spec.replaceAll("=", "-"))
+  const prefix = join(folder, spec.replaceAll("=", "-"))
   const ready = join(prefix, ".ready")
+  using _ = existsSync(ready) ? undefined : await lock(`${prefix}.lock`)
   if (!existsSync(ready)) {
     rmSync(prefix, { recursive: true, force: true })
     try {
