@@ -8,7 +8,7 @@ import { chart } from "./chart.ts"
 import { contestants, telemetryOff } from "./contestants.ts"
 import { race } from "./race.ts"
 import { growthSection, machineSection, rowSection, runnersSection, targetsSection } from "./report.ts"
-import { rows } from "./rows.ts"
+import { extraRows, rows } from "./rows.ts"
 import { measureRunners } from "./runners.ts"
 
 const root = join(import.meta.dirname, "../..")
@@ -17,8 +17,8 @@ const rowIds = [...Object.keys(rows), "runners"]
 
 const usage = `npm run bench -- [rows] [contestants] [options]
 
-Rows, all by default:
-${rowIds.map((id) => `  ${id.padEnd(19)}${rows[id]?.title ?? "One, two and three runners on PostgreSQL"}`).join("\n")}
+Rows, by default all but those with a star:
+${rowIds.map((id) => `  ${(extraRows.includes(id) ? `${id} *` : id).padEnd(21)}${rows[id]?.title ?? "One, two and three runners on PostgreSQL"}`).join("\n")}
 
 Contestants, by default all that finish a row in reasonable time:
   ${Object.keys(contestants).join(", ")}
@@ -44,7 +44,7 @@ function readArguments() {
   const named = (all) => (all.some((each) => positionals.includes(each)) ? positionals : undefined)
   const [ids, names] = [named(rowIds), named(Object.keys(contestants))]
   const plan = rowIds
-    .filter((id) => ids?.includes(id) ?? true)
+    .filter((id) => ids?.includes(id) ?? !extraRows.includes(id))
     .map((id) => {
       const { entrants, onRequest = [] } = rows[id] ?? { entrants: ["keyflow"] }
       return { id, names: names ? [...entrants, ...onRequest].filter((name) => names.includes(name)) : entrants }

@@ -105,3 +105,6 @@ export const rows = {
   ...tenTimes("memory-map", "A map of 1,000,000 items, in memory", { size: 1_000_000 }),
   ...tenTimes("types", "Type-checking a chain of 400 nodes", { size: 400 }, true)
 }
+
+/** These run only when named, which keeps the rest within ten minutes. */
+export const extraRows = ["memory-map", "memory-map-x10", "pg-step-x10", "pg-concurrent-x10"]
