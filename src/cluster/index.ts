@@ -25,8 +25,11 @@ export interface ClusterOptions extends PostgresOptions {
   readonly listen?: string | number | undefined
 }
 
-/** Past this, a runner that cannot reach the database leaves its shards to expire. */
-const leavingMillis = 2000
+/** Longer than `effect/cluster` tries to hand its shards back. Past this, they are left to expire. */
+const leavingMillis = 8000
+
+/** Without the stack traces, which a restart of the database or a port scan would fill the log with. */
+const oneLine = Logger.make(({ message }) => console.error(`keyflow's cluster: ${String([message].flat()[0])}`))
 
 const runnerOf = ({ runner, listen }: ClusterOptions): Runner | undefined => {
   if (runner !== undefined) return { address: parseRunner(runner), listen: parseAddress(listen ?? runner) }
@@ -48,7 +51,7 @@ const join = Effect.fnUntraced(function* (
       Effect.provide(sharding(settings, runner)),
       Effect.onError((cause) => Deferred.failCause(joined, cause)),
       Effect.provideService(References.MinimumLogLevel, "Error"),
-      Effect.provideService(Logger.LogToStderr, true)
+      Effect.provideService(Logger.CurrentLoggers, new Set([oneLine]))
     )
   )
   yield* Effect.addFinalizer(() => {

@@ -9,7 +9,7 @@ import type * as Scope from "effect/Scope"
 import type { Placement } from "../engine/placement.ts"
 
 /** An entity for each run. Its one message has no payload: whoever can reach a runner can only make it look. */
-const Run = Entity.make("KeyflowRun", [Rpc.make("Look")]).annotateRpcs(ClusterSchema.ClientTracingEnabled, false)
+const Run = Entity.make("KeyflowRun", [Rpc.make("Look")]).annotate(ClusterSchema.ClientTracingEnabled, false)
 
 // A runner that is told of one run finds all that are due, so at a high rate most messages would add only cost.
 const mostMessages = 20

@@ -127,6 +127,8 @@ export interface Relay {
   readonly send: (event: FlowEvent, after: number) => void
   /** Hears what other owners send of one run, until the scope closes. */
   readonly listen: (id: string, hear: Relay["send"]) => Effect.Effect<void, never, Scope.Scope>
+  /** Ends once listeners have heard all that was sent before the entries that can be read now. */
+  readonly caughtUp: Effect.Effect<void>
 }
 
 type Result<A> = Effect.Effect<A, StoreError>
@@ -201,6 +203,8 @@ export interface StoreService {
     now: number
   ) => Result<number>
   readonly cache: NodeCache
+  /** The engine is closing: from now on, calls should give up soon on a server that is away. */
+  readonly hurry?: (() => void) | undefined
   readonly relay?: Relay | undefined
   readonly placement?: Placement | undefined
 }

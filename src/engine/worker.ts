@@ -130,6 +130,7 @@ export class Worker {
       const deadline = performance.now() + drain
       while (this.#slots.size > 0) {
         const late = performance.now() >= deadline
+        if (late) this.#options.store.hurry?.()
         for (const { run } of Array.from(this.active.values())) {
           run.draining = true
           if (late || run.inFlight === 0) run.suspend()

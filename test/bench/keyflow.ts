@@ -2,7 +2,7 @@
 import { DatabaseSync } from "node:sqlite"
 import * as S from "effect/Schema"
 import { flow, openEngine, runPromise } from "keyflow"
-import { freePort } from "./machine.ts"
+import { freePort } from "../support/ports.ts"
 
 const increment = async ({ n }) => ({ n: n + 1 })
 const node = (run) => ({ reads: ["n"], writes: { n: S.Number }, run })

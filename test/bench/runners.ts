@@ -4,7 +4,7 @@ import assert from "node:assert/strict"
 import { setTimeout as pause } from "node:timers/promises"
 import { startChild } from "./child.ts"
 import { serverCpuMillis } from "./databases.ts"
-import { freePort } from "./machine.ts"
+import { freePort } from "../support/ports.ts"
 
 const [nodes, maxRuns, backlog] = [10, 1000, 1.25]
 // Runs that start together end together, so a window is no shorter than a run.

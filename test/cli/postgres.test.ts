@@ -6,6 +6,7 @@ import { text } from "node:stream/consumers"
 import { Effect } from "effect"
 import { afterAll, expect, it, onTestFinished, type TestContext, vi } from "vitest"
 import { moveStore } from "../../src/stores/migrate/index.ts"
+import { freePort } from "../support/ports.ts"
 import { startPostgres } from "../support/postgres.ts"
 import { imports, makeProject } from "./project.ts"
 import { serveIn } from "./serving.ts"
@@ -48,7 +49,7 @@ const listener = async () => {
   await once(server, "listening")
   const close = () => new Promise<void>((resolve) => server.close(() => resolve()))
   onTestFinished(close)
-  return { address: `127.0.0.1:${(server.address() as AddressInfo).port}`, bodies, close }
+  return { address: `127.0.0.1:${(server.address() as AddressInfo).port}`, bodies }
 }
 
 it("runs, lists and answers in the URL's schema, and shows the password nowhere", async (test) => {
@@ -97,10 +98,8 @@ it("serves a cluster, and a moved store's crashed run, from two runners and a pr
   const url = await newDatabase(test)
   await project.start(["run", "crash.ts", "--id", "crashed", "--store", "crash.db"], { CRASH: "yes" }).done
   await Effect.runPromise(moveStore(join(project.folder, "crash.db"), url))
-  const ports = await Promise.all([listener(), listener()])
-  await Promise.all(ports.map(({ close }) => close()))
   const [first, second, web] = await Promise.all(
-    [...ports.map(({ address }) => address), "none"].map((runner) =>
+    [`127.0.0.1:${await freePort()}`, String(await freePort()), "none"].map((runner) =>
       serve(["served.ts", "--store", url, "--runner", runner])
     )
   )

@@ -11,11 +11,11 @@ import {
   rmSync,
   writeFileSync
 } from "node:fs"
-import { type AddressInfo, createServer } from "node:net"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { promisify } from "node:util"
 import type { TestContext } from "vitest"
+import { freePort } from "./ports.ts"
 import { requireProgram } from "./programs.ts"
 
 const nobody = 65534
@@ -34,14 +34,6 @@ const findPrograms = async (test, folder: string): Promise<string> => {
   // conda-forge's cannot be moved, so they go beside the data if the server's user cannot enter this checkout.
   const reachable = await run("test", ["-x", import.meta.dirname]).catch(() => false)
   return dirname(await requireProgram(test, "initdb", "postgresql", reachable ? undefined : folder))
-}
-
-const freePort = async () => {
-  const server = createServer().listen(0, "127.0.0.1")
-  await once(server, "listening")
-  const { port } = server.address() as AddressInfo
-  await once(server.close(), "close")
-  return port
 }
 
 type StopMode = "fast" | "immediate"

@@ -56,6 +56,7 @@ export const events = (
         changed.closeUnsafe()
         const row = yield* attend(core, id)
         const entries = (yield* store.journal(id, read)).map(decodeEntry)
+        if (store.relay !== undefined && entries.length > 0) yield* store.relay.caughtUp
         const last = entries.at(-1)?.seq ?? read
         const ready = unread.filter((each) => each.after <= last)
         unread = unread.filter((each) => each.after > last)

@@ -6,6 +6,7 @@ import { Store, type StoreError } from "../../engine/store.ts"
 import { sqlStore } from "../sql/store.ts"
 import { openDatabase } from "./database.ts"
 import { advisoryLock } from "./liveness.ts"
+import { relayOf } from "./relay.ts"
 import { settingsOf } from "./settings.ts"
 
 export interface PostgresOptions {
@@ -31,6 +32,12 @@ export const postgres = (
       const store = yield* sqlStore(database, yield* advisoryLock(settings, database.isRecovering))
       // Before the store's own finalizer, which waits for the writes that are queued.
       yield* Effect.addFinalizer(() => Effect.sync(database.hurry))
-      return store
+      const relay = yield* relayOf(settings, database)
+      return {
+        ...store,
+        relay,
+        hurry: database.hurry,
+        commit: (lease, batch) => relay.afterSending(lease.id, store.commit(lease, batch))
+      }
     })
   )

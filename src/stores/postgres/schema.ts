@@ -46,7 +46,7 @@ export const migrations: ReadonlyArray<ReadonlyArray<string>> = [
     "CREATE INDEX waits_by_state ON waits (run, state)",
     "CREATE INDEX waits_open ON waits (position) WHERE state = 'open'",
     // A foreign key would do the same, at the cost of a look-up for every entry written.
-    `CREATE FUNCTION delete_parts() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    `CREATE FUNCTION delete_parts() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ BEGIN
       DELETE FROM journal WHERE run = old.key;
       DELETE FROM waits WHERE run = old.key;
       RETURN NULL;

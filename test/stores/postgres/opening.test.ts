@@ -87,6 +87,15 @@ it("refuses a malformed URL without showing it", async () => {
   expect(await refusal(`postgres://me:hush%zz@${host}/db`)).toContain("percent-encoding")
 })
 
+it("deletes a run's journal with it, also from a session with another search path", async () => {
+  const url = await shared.server.newDatabase()
+  const store = await openOwner(postgres(url))
+  await store.start("a")
+  const count = "SELECT count(*) FROM keyflow.journal"
+  expect(await shared.server.sql(count, url)).toBe("1")
+  expect(await shared.server.sql(`DELETE FROM keyflow.runs; ${count}`, url)).toBe("0")
+})
+
 it("is made once by owners that start together", async () => {
   const url = await shared.server.newDatabase()
   const owners = await Promise.all(Array.from({ length: 8 }, () => openOwner(postgres(url))))
