@@ -68,6 +68,33 @@ describe("readCsv", () => {
   })
 
   it.each([
+    ["totalsRows", 'id,kg\n1,2\n3,4\nTotal,"6,0"', 4],
+    ["totalsRows", "id,kg\n1,2\nSubtotal:,2\n3,4\nGRAND TOTAL,6", 3],
+    ["unitsRow", "id,kg\n-,m2\n1,2\n3,4", 2]
+  ])("takes %s for %j, and does not guess", async (read, text, row) => {
+    const node = readCsv("r", holding(text))
+    const clean = readCsv("r", holding("id,kg\n1,2\n3,4"))
+    expect((await failure(node, { path })).message).toMatch(new RegExp(`Row ${row} seems .* Set "${read}"`))
+    for (const each of [node, clean]) {
+      expect((await call(each, { path, [read]: "skip" })).rows).toEqual([
+        { id: "1", kg: "2" },
+        { id: "3", kg: "4" }
+      ])
+    }
+    expect((await call(node, { path, [read]: "keep" })).rows).toHaveLength(text.split("\n").length - 1)
+  })
+
+  it.each([
+    "firm,land,staff\nShell,UK,5\nTotal,France,6",
+    "word\npart\ntotal",
+    "name,age\nAnn,unknown\nBo,7",
+    "a,b\nn/a,#DIV/0!\n1,2",
+    "a,b\n1,none yet\n1,2"
+  ])("takes all of %j for data", async (text) => {
+    expect((await call(readCsv("r", holding(text)), { path })).rows).toHaveLength(2)
+  })
+
+  it.each([
     ["Sales\nid;note\n1;2", 'set "headerRow"'],
     ["Sales,\nid,note\n1,2", 'set "headerRow"'],
     ["id,id\n1,2", 'two columns named "id"'],
@@ -100,6 +127,23 @@ describe("readExcel", () => {
     expect((await failure(node, { path })).message).toContain('Set "sheet" to one of "S1", "S2".')
     expect((await failure(node, { path, sheet: "S2" })).message).toContain('set "headerRow"')
     expect((await call(node, { path, sheet: "S2", headerRow: 3 })).rows).toEqual([{ a: 1, b: 2 }])
+  })
+
+  it("leaves out units and totals only when it is told to", async () => {
+    const node = readExcel(
+      "r",
+      holding(
+        await book([
+          ["id", "weight"],
+          [null, "kg"],
+          [1, 2.5],
+          ["Total", 2.5]
+        ])
+      )
+    )
+    expect((await failure(node, { path })).message).toContain("Row 4 seems to hold totals")
+    expect((await failure(node, { path, totalsRows: "skip" })).message).toContain("Row 2 seems to hold units")
+    expect((await call(node, { path, totalsRows: "skip", unitsRow: "skip" })).rows).toEqual([{ id: 1, weight: 2.5 }])
   })
 
   it("shows a formula's error", async () => {

@@ -3,7 +3,8 @@ import * as Schema from "effect/Schema"
 import type { UnreadableFile } from "../errors.ts"
 import type { Tool } from "../tool.ts"
 import { fileNode, type FileSettings } from "./file-node.ts"
-import { isFilled, type Line, type Table, tableOf, tableReads, tableWrites, titleHint } from "./table.ts"
+import { isFilled, type Line } from "./grid.ts"
+import { type Table, tableOf, type TableReads, tableReads, tableWrites, titleHint } from "./table.ts"
 import { textOf } from "./text.ts"
 
 export interface CsvSettings extends FileSettings {
@@ -55,11 +56,10 @@ const linesOf = (whole: string, headerRow: number | undefined, given: string | u
 export const readCsv = <Id extends string>(
   id: Id,
   settings: CsvSettings
-): Tool<Id, { path: string; headerRow?: number }, Table<string>, UnreadableFile> =>
+): Tool<Id, TableReads, Table<string>, UnreadableFile> =>
   fileNode(id, settings, {
     kind: "a CSV file",
     reads: tableReads,
     writes: tableWrites(Schema.String),
-    parse: (bytes, { headerRow }: { path: string; headerRow?: number }) =>
-      tableOf(linesOf(textOf(bytes), headerRow, settings.delimiter))
+    parse: (bytes, reads: TableReads) => tableOf(linesOf(textOf(bytes), reads.headerRow, settings.delimiter), reads)
   })

@@ -3,13 +3,12 @@ import type { UnreadableFile } from "../errors.ts"
 import { optionalPackage } from "../optional-package.ts"
 import type { Tool } from "../tool.ts"
 import { fileNode, type FileSettings } from "./file-node.ts"
+import type { Cell } from "./grid.ts"
 import { repacked } from "./office.ts"
-import { type Cell, type Table, tableOf, tableReads, tableWrites } from "./table.ts"
+import { type Table, tableOf, type TableReads, tableReads, tableWrites } from "./table.ts"
 
-export interface ExcelReads {
-  path: string
+export interface ExcelReads extends TableReads {
   sheet?: string
-  headerRow?: number
 }
 
 /** The reader takes `#DIV/0!` for an empty cell, unless the cell is marked as text. */
@@ -22,7 +21,8 @@ const showErrors = (name: string, part: Uint8Array): Uint8Array =>
 const dateText = (date: Date): string =>
   new Date(Math.round(date.getTime() / 1000) * 1000).toISOString().replace(/(T00:00:00)?\.000Z$/, "")
 
-const sheetOf = async (bytes: Buffer, { sheet, headerRow = 1 }: ExcelReads, maxBytes: number): Promise<Table<Cell>> => {
+const sheetOf = async (bytes: Buffer, reads: ExcelReads, maxBytes: number): Promise<Table<Cell>> => {
+  const { sheet, headerRow = 1 } = reads
   const { default: read } = await optionalPackage("read-excel-file", () => import("read-excel-file/node"))
   const sheets = await read(await repacked(bytes, maxBytes, showErrors))
   const [chosen, another] = sheets.filter((each) => (sheet === undefined ? each.data.length > 0 : each.sheet === sheet))
@@ -34,7 +34,7 @@ const sheetOf = async (bytes: Buffer, { sheet, headerRow = 1 }: ExcelReads, maxB
     number: index + 1,
     cells: row.map((cell) => (cell instanceof Date ? dateText(cell) : cell))
   }))
-  return tableOf(lines.slice(headerRow - 1))
+  return tableOf(lines.slice(headerRow - 1), reads)
 }
 
 /** Makes a node that reads one sheet of an .xlsx file under `root`. It needs the package `read-excel-file`. */

@@ -9,7 +9,7 @@ const expansion = 10
 export const repacked = async (
   bytes: Buffer,
   maxBytes: number,
-  edit: (name: string, part: Uint8Array) => Uint8Array = (_, part) => part
+  edit: (name: string, part: Uint8Array) => Uint8Array
 ): Promise<Buffer> => {
   if (bytes.toString("latin1", 0, 2) !== "PK") {
     throw new Error("It has a password, an older format, or another kind of content. Save it as .xlsx or .docx.")

@@ -1,26 +1,32 @@
 // From a grid of cells to rows under a header. Whatever could be read in two ways is an error.
 import * as Schema from "effect/Schema"
 import type { Schemas } from "../../builder/types/fields.ts"
-
-export type Cell = string | number | boolean | null
-
-export interface Line<Value> {
-  /** As an editor or a spreadsheet shows it. */
-  readonly number: number
-  readonly cells: ReadonlyArray<Value>
-}
+import { holdsTotals, holdsUnits } from "./extra-rows.ts"
+import { type Cell, cellText, isFilled, type Line } from "./grid.ts"
 
 export interface Table<Value> {
   columns: ReadonlyArray<string>
   rows: ReadonlyArray<Readonly<Record<string, Value>>>
 }
 
+export interface TableReads {
+  path: string
+  headerRow?: number
+  totalsRows?: "skip" | "keep"
+  unitsRow?: "skip" | "keep"
+}
+
+const skipOrKeep = (description: string): Schemas[string] =>
+  Schema.optionalKey(Schema.Literals(["skip", "keep"]).annotate({ description }))
+
 export const tableReads: Schemas = {
   headerRow: Schema.optionalKey(
     Schema.Int.check(Schema.isGreaterThan(0)).annotate({
       description: "The header's row, from 1, if a title is above it."
     })
-  )
+  ),
+  totalsRows: skipOrKeep("What to do with rows of totals, if there are any."),
+  unitsRow: skipOrKeep("What to do with a row of units under the header, if there is one.")
 }
 
 export const tableWrites = (value: Schema.Codec<Cell>): Schemas => ({
@@ -28,23 +34,36 @@ export const tableWrites = (value: Schema.Codec<Cell>): Schemas => ({
   rows: Schema.Array(Schema.Record(Schema.String, value))
 })
 
-export const isFilled = (cell: Cell | undefined): boolean => String(cell ?? "").trim() !== ""
-
 export const titleHint = `If a title is above the header, set "headerRow".`
 
-const nameOf = (cell: Cell | undefined): string => String(cell ?? "").trim()
+const dataIn = <Value extends Cell>(
+  body: ReadonlyArray<Line<Value>>,
+  { totalsRows, unitsRow }: TableReads
+): ReadonlyArray<Line<Value>> => {
+  const totals = totalsRows === undefined ? body.find(holdsTotals) : undefined
+  if (totals !== undefined) {
+    throw new Error(`Row ${totals.number} seems to hold totals. Set "totalsRows" to "skip" or "keep".`)
+  }
+  const plain = body.filter((line) => !holdsTotals(line))
+  const [first, ...below] = plain
+  const units = unitsRow !== "keep" && first !== undefined && holdsUnits(first, below) ? first : undefined
+  if (units !== undefined && unitsRow === undefined) {
+    throw new Error(`Row ${units.number} seems to hold units. Set "unitsRow" to "skip" or "keep". ${titleHint}`)
+  }
+  return (totalsRows === "keep" ? body : plain).filter((line) => line !== units)
+}
 
-export const tableOf = <Value extends Cell>(lines: ReadonlyArray<Line<Value>>): Table<Value> => {
+export const tableOf = <Value extends Cell>(lines: ReadonlyArray<Line<Value>>, reads: TableReads): Table<Value> => {
   const [header, ...body] = lines.filter(({ cells }) => cells.some(isFilled))
   if (header === undefined) throw new Error("It has no header row.")
-  const names = header.cells.map(nameOf)
+  const names = header.cells.map(cellText)
   const places = new Map<string, number>()
   for (const [index, name] of names.entries()) {
     if (places.has(name)) throw new Error(`Row ${header.number} has two columns named "${name}". Rename one.`)
     if (name !== "") places.set(name, index)
   }
   const width = names.findLastIndex(isFilled) + 1
-  const rows = body.map(({ number, cells }) => {
+  for (const { number, cells } of body) {
     const stray = cells.findIndex((cell, index) => isFilled(cell) && !names[index])
     if (stray !== -1) {
       throw new Error(
@@ -52,10 +71,12 @@ export const tableOf = <Value extends Cell>(lines: ReadonlyArray<Line<Value>>): 
       )
     }
     if (cells.length < width) throw new Error(`Row ${number} has ${cells.length} of the header's ${width} columns.`)
-    if (width > 1 && names.every((name, index) => name === nameOf(cells[index]))) {
+    if (width > 1 && names.every((name, index) => name === cellText(cells[index]))) {
       throw new Error(`Row ${number} repeats the header. Keep one table in each file or sheet.`)
     }
-    return Object.fromEntries(cells.flatMap((cell, index) => (names[index] ? [[names[index], cell] as const] : [])))
-  })
+  }
+  const rows = dataIn(body, reads).map(({ cells }) =>
+    Object.fromEntries(cells.flatMap((cell, index) => (names[index] ? [[names[index], cell] as const] : [])))
+  )
   return { columns: [...places.keys()], rows }
 }

@@ -1,0 +1,11 @@
+export type Cell = string | number | boolean | null
+
+export interface Line<Value> {
+  /** As an editor or a spreadsheet shows it. */
+  readonly number: number
+  readonly cells: ReadonlyArray<Value>
+}
+
+export const cellText = (cell: Cell | undefined): string => String(cell ?? "").trim()
+
+export const isFilled = (cell: Cell | undefined): boolean => cellText(cell) !== ""
