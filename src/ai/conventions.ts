@@ -1,5 +1,5 @@
 /** OpenTelemetry's GenAI attribute names. They are still changing, so no other file spells them. */
-export const genAi = {
+const genAi = {
   operation: "gen_ai.operation.name",
   provider: "gen_ai.provider.name",
   outputType: "gen_ai.output.type",

@@ -82,7 +82,7 @@ export type Decoded =
   | { readonly values?: undefined; readonly complaint: string }
 
 /** A model's JSON as the values of these keys, or what is wrong with each key. Other keys are dropped. */
-export const decodeFields = (fields: ReadonlyArray<Field>, json: unknown): Decoded => {
+export const readFields = (fields: ReadonlyArray<Field>, json: unknown): Decoded => {
   if (!Predicate.isObject(json)) return { complaint: "Expected a JSON object." }
   const root = jsonSchemaOf(fields)
   const values: Array<readonly [string, unknown]> = []

@@ -130,7 +130,7 @@ export const parseFormat = (
   return { writes, text, normalize: options.normalize.ifGiven((tidy) => tidy.callback()) }
 }
 
-export const defaultRetry: Retry = { kind: "times", times: 3, while: isTransient }
+const defaultRetry: Retry = { kind: "times", times: 3, while: isTransient }
 
 /** Like `nodeFactory`, with the default retry. */
 export const modelNodeFactory =
@@ -142,7 +142,7 @@ export const modelNodeFactory =
 
 /** A node's `cacheKey`. `more` is whatever else bears on its answer, as JSON. */
 export const cacheKeyOf =
-  (setup: ModelSetup, more?: unknown) =>
+  (setup: ModelSetup, more: unknown) =>
   (input: Values): Effect.Effect<string, unknown> =>
     Effect.map(resolveModel(setup.model, ""), ({ sdk, server }) =>
       JSON.stringify([

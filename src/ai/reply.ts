@@ -4,8 +4,8 @@ import * as Predicate from "effect/Predicate"
 import type { Field, Values } from "../graph/graph.ts"
 import { sameValue } from "../runtime/values/same-value.ts"
 import { InvalidReply } from "./errors.ts"
-import { type Decoded, decodeFields, type JsonSchema, jsonSchemaOf } from "./json-schema.ts"
-import { type Block, blocksOf, plainText } from "./tidy.ts"
+import { type Decoded, readFields, type JsonSchema, jsonSchemaOf } from "./json-schema.ts"
+import { type JsonBlock, jsonBlocksIn, plainText } from "./tidy.ts"
 
 export interface ReplyFormat {
   readonly writes: ReadonlyArray<Field>
@@ -35,11 +35,11 @@ const decoded = (format: ReplyFormat, given: unknown, input: Values, asFields = 
     normal = asFields(normalize === undefined ? given : normalize(given, input))
   } catch (error) {
     // It may well trip over a reply of the wrong shape. Over a good one, the fault is its own.
-    const plain = decodeFields(writes, asFields(given))
+    const plain = readFields(writes, asFields(given))
     if (plain.complaint === undefined) throw error
     return plain
   }
-  const result = decodeFields(writes, normal)
+  const result = readFields(writes, normal)
   const isForeign = result.values && Object.keys(Object(normal)).length > 0 && !hasKey(writes, normal)
   return isForeign ? { complaint: "The object has none of the schema's keys." } : result
 }
@@ -47,13 +47,13 @@ const decoded = (format: ReplyFormat, given: unknown, input: Values, asFields = 
 const hasKey = (writes: ReadonlyArray<Field>, json: unknown): boolean =>
   Predicate.isObject(json) && writes.some(({ name }) => Object.hasOwn(json, name))
 
-const looksLikeAnswer = (writes: ReadonlyArray<Field>, { text, json }: Block): boolean =>
+const looksLikeAnswer = (writes: ReadonlyArray<Field>, { text, json }: JsonBlock): boolean =>
   json === undefined ? writes.some(({ name }) => text.includes(name)) : hasKey(writes, json)
 
 const several: Decoded = { complaint: "The reply holds more than one answer. Give exactly one JSON object." }
 
 const fromJson = (format: ReplyFormat, reply: string, input: Values): Decoded => {
-  const readings = blocksOf(reply).map((block) => ({
+  const readings = jsonBlocksIn(reply).map((block) => ({
     isAnswer: looksLikeAnswer(format.writes, block),
     result: block.json === undefined ? { complaint: "The JSON does not parse." } : decoded(format, block.json, input)
   }))

@@ -1,7 +1,7 @@
 // Finds the answer in a reply that also holds fences, chatter or the model's reasoning.
 
 /** A stretch of a reply that sets out to be JSON. `json` is undefined if it does not parse. */
-export interface Block {
+export interface JsonBlock {
   readonly text: string
   readonly json: unknown
 }
@@ -48,10 +48,10 @@ const closeOf = (text: string, start: number): number | undefined => {
 const landmark = `</?${tag}>|\\{\\s*(?:["'}]|\\w+\\s*:|/[/*])|\\[\\s*[{"]`
 
 /** The outermost JSON of a reply, in order. Nothing inside a block that is broken is taken for a block. */
-export const blocksOf = (reply: string): ReadonlyArray<Block> => {
+export const jsonBlocksIn = (reply: string): ReadonlyArray<JsonBlock> => {
   const whole = parsed(reply)
   if (whole !== undefined) return [{ text: reply, json: whole }]
-  const blocks: Array<Block> = []
+  const blocks: Array<JsonBlock> = []
   const landmarks = new RegExp(landmark, "gi")
   for (let found = landmarks.exec(reply); found !== null; found = landmarks.exec(reply)) {
     const { index, 0: mark } = found

@@ -1,6 +1,7 @@
 import type { AssistantContent } from "ai"
-import * as Result from "effect/Result"
+import * as Predicate from "effect/Predicate"
 import type { SdkPart, SdkResult } from "./sdk.ts"
+import { parsed } from "./tidy.ts"
 
 export interface Reply {
   readonly text: string
@@ -15,8 +16,8 @@ type Prose = Exclude<Content, { type: "tool-call" }>
 
 /** Providers take only an object as the arguments of a call that is sent back. */
 const argumentsOf = (input: string): unknown => {
-  const parsed: unknown = Result.getOrUndefined(Result.try(() => JSON.parse(input)))
-  return typeof parsed === "object" && parsed !== null && !Array.isArray(parsed) ? parsed : {}
+  const json = parsed(input)
+  return Predicate.isObject(json) ? json : {}
 }
 
 const toSendBack = (part: Content): unknown => ({

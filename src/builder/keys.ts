@@ -30,3 +30,7 @@ export const parseInlineReads = (given: Given): ReadonlyArray<Read> => {
 /** Fields as reads or writes that are not renamed. */
 export const underOwnNames = (fields: ReadonlyArray<Field>): ReadonlyArray<Field & { readonly key: string }> =>
   fields.map((field) => ({ ...field, key: field.name }))
+
+/** Reads or writes as fields that are named by their keys. An inline read has no schema, and is left out. */
+export const underKeys = (entries: ReadonlyArray<Read>): ReadonlyArray<Field> =>
+  entries.flatMap(({ key, schema, optional }) => (schema === undefined ? [] : [{ name: key, schema, optional }]))

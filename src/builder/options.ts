@@ -1,7 +1,7 @@
 import * as Duration from "effect/Duration"
 import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
 import { BrokenContract } from "../graph/broken-contract.ts"
-import type { Values } from "../graph/graph.ts"
 import { nearestSpelling } from "./spelling.ts"
 
 /** What is being defined: a subject such as `Node "count"`, and where it stands in its flow. */
@@ -17,9 +17,6 @@ export const siteOf = (kind: string, id: unknown, parent: ReadonlyArray<string>)
   if (typeof id === "string") return { id, who: `${kind} "${id}"`, path: [...parent, id] }
   throw broken({ who: kind, path: parent }, `A ${kind.toLowerCase()} needs a string as its id.`)
 }
-
-const isRecord = (value: unknown): value is Values =>
-  typeof value === "object" && value !== null && !Array.isArray(value)
 
 /**
  * One value of a definition, which a JavaScript caller may have got wrong. Each method gives it in the form
@@ -49,7 +46,7 @@ export class Given {
   /** An object with none but the `known` options. */
   options<const Name extends string>(known: ReadonlyArray<Name>, what = "an object"): Readonly<Record<Name, Given>> {
     const { value, site } = this
-    if (!isRecord(value)) throw this.expected(what)
+    if (!Predicate.isObject(value)) throw this.expected(what)
     const unknown = Object.keys(value).find((name) => !known.some((option) => option === name))
     if (unknown !== undefined) {
       const near = nearestSpelling(unknown, known)
@@ -64,8 +61,9 @@ export class Given {
   entries(what: string): ReadonlyArray<readonly [string, Given]> {
     const { value } = this
     // A `Map` or a schema would pass for an empty or a meaningless object.
-    const prototype: unknown = isRecord(value) ? Object.getPrototypeOf(value) : undefined
-    if (!isRecord(value) || (prototype !== null && Object.getPrototypeOf(prototype) !== null)) throw this.expected(what)
+    const prototype: unknown = Predicate.isObject(value) ? Object.getPrototypeOf(value) : undefined
+    if (!Predicate.isObject(value) || (prototype !== null && Object.getPrototypeOf(prototype) !== null))
+      throw this.expected(what)
     return Object.entries(value).map(([name, entry]) => [name, new Given(this.site, entry, this.#nameOf(name))])
   }
 

@@ -6,7 +6,7 @@ import { fits } from "../graph/check/fits.ts"
 import { checkFlow, type FlowDraft } from "../graph/check/flow.ts"
 import type { Block, Field, FlowGraph, Step } from "../graph/graph.ts"
 import { missingKey, mistypedKey } from "../graph/sentences.ts"
-import { blocksOf } from "../graph/traverse.ts"
+import { stepsIn } from "../graph/traverse.ts"
 import { exitSegment, isPrivate, type Keys, missingSentence, type Origin, type Pass } from "./context.ts"
 import type { Position } from "./invalid-definition.ts"
 import { type Fields, type Item, knownFields, namesOf, type Report } from "./item.ts"
@@ -31,13 +31,11 @@ export interface Job {
 
 type Body = Pick<FlowGraph, "input" | "steps" | "output">
 
-const everyStep = (block: Block): Block => block.flatMap((step) => [step, ...blocksOf(step).flatMap(everyStep)])
-
 const writtenBy = (step: Step): ReadonlyArray<string> => (step.kind === "node" ? step.writes.map(({ key }) => key) : [])
 
 /** What nodes read with no writer before them. A key that another step writes is a mistake of order instead. */
 const inferInput = (id: string, steps: Block): ReadonlyArray<Field> => {
-  const written = new Set(everyStep(steps).flatMap(writtenBy))
+  const written = new Set(stepsIn(steps).flatMap(writtenBy))
   const input = new Map<string, Field>()
   checkFlow({ id, input: [], steps, output: [] }, (step, scope) => {
     if (step?.kind !== "node") return
@@ -54,7 +52,7 @@ const inferOutput = (
   { input, steps }: Pick<Body, "input" | "steps">,
   ends: ReadonlyArray<Keys>
 ): FlowDraft["output"] => {
-  const written = new Set(everyStep(steps).flatMap(writtenBy))
+  const written = new Set(stepsIn(steps).flatMap(writtenBy))
   return [...new Set(ends.flatMap((keys) => [...keys.keys()]))]
     .filter((key) => !isPrivate(key) && (written.has(key) || !input.some(({ name }) => name === key)))
     .map((key) => ({ key, optional: !ends.every((keys) => keys.get(key)?.certain) }))
@@ -110,7 +108,7 @@ export const compileFlow = (id: string, root: Item, fields: Fields, job: Job): B
   }
 
   const blind = make(false)
-  if (everyStep(blind).length > limits.steps) {
+  if (stepsIn(blind).length > limits.steps) {
     report(list, `${who} has more than ${limits.steps} steps.`)
     return { input: [], steps: [], output: [] }
   }

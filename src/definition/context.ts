@@ -46,7 +46,7 @@ export interface Pass {
   /** Notes a step that could not be made, so that what it would write is not missed after it. */
   readonly lost: (at: Position) => void
   readonly block: (item: Item, path: ReadonlyArray<string>) => Block
-  readonly subflow: (item: Item, id: string) => FlowGraph | undefined
+  readonly subflow: (item: Item, id: string) => FlowGraph
 }
 
 /** The step being made. */

@@ -1,7 +1,8 @@
 import { jsonSchemaOf } from "../ai/json-schema.ts"
+import { underKeys } from "../builder/keys.ts"
 import { isFlow, isNode, type NodeValue } from "../builder/values.ts"
 import { BrokenContract } from "../graph/broken-contract.ts"
-import type { Field, NodeStep, Read, Values } from "../graph/graph.ts"
+import type { NodeStep, Values } from "../graph/graph.ts"
 import { needsConfirmation, nodesIn } from "../graph/traverse.ts"
 
 /** A registered node, as a person or a model is shown it. */
@@ -23,9 +24,6 @@ export interface Registry {
   get(id: string): NodeValue | undefined
   describe(): ReadonlyArray<ToolInfo>
 }
-
-export const underKeys = (entries: ReadonlyArray<Read>): ReadonlyArray<Field> =>
-  entries.flatMap(({ key, schema, optional }) => (schema === undefined ? [] : [{ name: key, schema, optional }]))
 
 const infoOf = (step: NodeStep): ToolInfo => ({
   id: step.id,

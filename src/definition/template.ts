@@ -3,7 +3,7 @@ import * as Schema from "effect/Schema"
 import * as AST from "effect/SchemaAST"
 import { parseKey } from "../builder/keys.ts"
 import { typeAt } from "../graph/check/cases.ts"
-import { classFields, membersOf } from "../graph/check/members.ts"
+import { asStruct, membersOf } from "../graph/check/members.ts"
 import { unionOf } from "../graph/check/union.ts"
 import type { Values } from "../graph/graph.ts"
 import { showValue } from "../runtime/json.ts"
@@ -31,9 +31,7 @@ export const wholePlaceholder = ({ value }: Item): string | undefined =>
   typeof value === "string" && /^\{\{[^{}]*\}\}$/.test(value) && keyPath.test(inside(value)) ? inside(value) : undefined
 
 export const fieldNames = (type: AST.AST): ReadonlyArray<string> =>
-  membersOf(type).flatMap((member) =>
-    ((AST.isObjects(member) ? member : classFields(member))?.propertySignatures ?? []).map(({ name }) => String(name))
-  )
+  membersOf(type).flatMap((member) => (asStruct(member)?.propertySignatures ?? []).map(({ name }) => String(name)))
 
 const fieldValue = (outer: unknown, field: string): unknown =>
   field in Object.prototype && !Object.hasOwn(Object(outer), field) ? undefined : Reflect.get(Object(outer), field)

@@ -1,5 +1,5 @@
 import type { Block, FlowGraph, Step } from "./graph.ts"
-import { blocksOf } from "./traverse.ts"
+import { blocksOf, keysWrittenBy } from "./traverse.ts"
 
 /** A block, with what the interpreter needs to keep only the keys that something still reads. */
 export interface LiveBlock {
@@ -44,7 +44,7 @@ const keysRead = (step: Step, output: ReadonlyArray<string>): ReadonlyArray<stri
 ]
 
 const keysWritten = (step: Step): ReadonlyArray<string> => {
-  if (step.kind === "node") return [...step.writes.map((write) => write.key), ...present(step.policy.errorInto)]
+  if (step.kind === "node") return keysWrittenBy(step)
   if (step.kind === "map") return [...step.collect.map((each) => each.into), ...present(step.failuresInto)]
   return blocksOf(step).flatMap((block) => block.flatMap(keysWritten))
 }

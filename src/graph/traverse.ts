@@ -18,6 +18,15 @@ export const blocksOf = (step: Step): ReadonlyArray<Block> => {
   }
 }
 
+/** The steps of a block at any depth, but not those inside a node. */
+export const stepsIn = (block: Block): ReadonlyArray<Step> =>
+  block.flatMap((step) => [step, ...blocksOf(step).flatMap(stepsIn)])
+
+export const keysWrittenBy = ({ writes, policy: { errorInto } }: NodeStep): ReadonlyArray<string> => [
+  ...writes.map(({ key }) => key),
+  ...(errorInto === undefined ? [] : [errorInto])
+]
+
 /** Every node at any depth, those in subflows and fallbacks included. */
 export function* nodesIn(block: Block): Generator<NodeStep> {
   for (const step of block) {

@@ -1,5 +1,6 @@
 // An agent's tools: what the model is shown of each, and the rules that they keep.
 import { stepOf } from "../../builder/brand.ts"
+import { underKeys } from "../../builder/keys.ts"
 import { broken, type Given, type Site } from "../../builder/options.ts"
 import { BrokenContract } from "../../graph/broken-contract.ts"
 import { fits } from "../../graph/check/fits.ts"
@@ -32,19 +33,16 @@ const asTool = (step: NodeStep): NodeStep => ({
   }
 })
 
-const fieldsOf = ({ reads }: NodeStep): ReadonlyArray<Field> =>
-  reads.flatMap(({ key, schema, optional }) => (schema === undefined ? [] : [{ name: key, schema, optional }]))
-
 /** A tool is in no flow, so it is checked as the only step of one, whose input none of its writes can collide with. */
-export const checkAlone = (step: NodeStep, site: Site): void => {
+export const checkTool = (step: NodeStep, site: Site): void => {
   const alone = { ...step, reads: step.reads.map((read, index) => ({ ...read, key: `argument ${index}` })) }
-  const { problems } = checkFlow({ id: "tool", input: fieldsOf(alone), steps: [alone], output: [] })
+  const { problems } = checkFlow({ id: "tool", input: underKeys(alone.reads), steps: [alone], output: [] })
   if (problems.length > 0)
     throw new BrokenContract(problems.map((problem) => ({ ...problem, path: [...site.path, ...problem.path] })))
 }
 
 const checkReads = (step: NodeStep, given: ReadonlyArray<Field>, site: Site): void => {
-  for (const { name, schema, optional } of fieldsOf(step)) {
+  for (const { name, schema, optional } of underKeys(step.reads)) {
     const own = given.find((field) => field.name === name)
     if (own === undefined && codecOf(schema).secret) throw broken(site, chosenSecret(site.who, name, step.id))
     if (own !== undefined && !(fits(own.schema.ast, schema.ast) && (optional || !own.optional)))
@@ -81,10 +79,10 @@ export const parseTools = (
   const givenFields = parseGiven(options.given, reads, steps)
   const nameOf = namer(steps.map(({ id }) => id))
   return steps.map((step) => {
-    checkAlone(step, site)
+    checkTool(step, site)
     checkReads(step, givenFields, site)
     const given = givenFields.map(({ name }) => name).filter((name) => step.reads.some(({ key }) => key === name))
-    const parameters = fieldsOf(step).filter(({ name }) => !given.includes(name))
+    const parameters = underKeys(step.reads).filter(({ name }) => !given.includes(name))
     const name = nameOf(step.id)
     // A name that stands in for an id may have lost its meaning.
     const description = [name === step.id ? "" : step.id, step.description].filter(Boolean).join(": ") || undefined

@@ -1,7 +1,7 @@
 import { Environment } from "@marcbachmann/cel-js"
 import * as DateTime from "effect/DateTime"
 import * as AST from "effect/SchemaAST"
-import { builtInName, classFields, membersOf, primitiveOf } from "../../graph/check/members.ts"
+import { asStruct, builtInName, membersOf, primitiveOf } from "../../graph/check/members.ts"
 import { elementOf } from "../../graph/element.ts"
 import type { Values } from "../../graph/graph.ts"
 import { limits } from "../limits.ts"
@@ -47,7 +47,7 @@ export const typedEnvironment = (keys: ReadonlyMap<string, AST.AST>): Environmen
     if (depth > deepestType || members.length === 0) return "dyn"
     const element = members.every(AST.isArrays) ? elementOf(new AST.Union(members)) : undefined
     if (element !== undefined) return `list<${celType(element, depth + 1)}>`
-    const objects = members.map((member) => (AST.isObjects(member) ? member : classFields(member)))
+    const objects = members.map(asStruct)
     if (!objects.every((object) => object?.indexSignatures.length === 0)) return "dyn"
     const byName = Map.groupBy(
       objects.flatMap((object) => object?.propertySignatures ?? []),

@@ -1,9 +1,4 @@
 import type { Block, Step } from "../../graph/graph.ts"
-import { blocksOf } from "../../graph/traverse.ts"
-
-/** The steps of a block, at any depth, but not those inside a tool. */
-export const stepsIn = (block: Block): ReadonlyArray<Step> =>
-  block.flatMap((step) => [step, ...blocksOf(step).flatMap(stepsIn)])
 
 /** The step with each block that is directly inside it changed. */
 export const withBlocks = (step: Step, change: (block: Block) => Block): Step => {

@@ -1,4 +1,4 @@
-import { checkAlone, parseToolSteps } from "../../ai/agent/tools.ts"
+import { checkTool, parseToolSteps } from "../../ai/agent/tools.ts"
 import { cacheKeyOf, type ModelOption, modelNodeFactory, modelOptions, parseModelOptions } from "../../ai/options.ts"
 import { parseFields } from "../../builder/keys.ts"
 import { Given } from "../../builder/options.ts"
@@ -36,7 +36,7 @@ const parsePlanner = (options: Readonly<Record<Option, Given>>, writes: Readonly
   const setup = parseModelOptions({ ...options, prompt: parseGoal(options.goal) })
   const tools = parseToolSteps(options.tools).map(asTool)
   if (tools.length === 0) throw options.tools.expected("a list of at least one node or flow")
-  for (const tool of tools) checkAlone(tool, options.tools.site)
+  for (const tool of tools) checkTool(tool, options.tools.site)
   const own = registry(tools.map(nodeValue))
   const maxSteps = options.maxSteps.count()
   const maxExecutions = options.maxExecutions.ifGiven((count) => count.count()) ?? 10 * maxSteps

@@ -1,6 +1,5 @@
 import type { Block, NodeStep, Step } from "../../graph/graph.ts"
-import { blocksOf } from "../../graph/traverse.ts"
-import { stepsIn } from "./blocks.ts"
+import { blocksOf, stepsIn } from "../../graph/traverse.ts"
 
 export const sum = (counts: ReadonlyArray<number>): number => counts.reduce((total, count) => total + count, 0)
 

@@ -4,7 +4,7 @@ import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { callModel } from "../../ai/call.ts"
 import { invalidReply, repairMessages } from "../../ai/reply.ts"
-import { blocksOf } from "../../ai/tidy.ts"
+import { jsonBlocksIn } from "../../ai/tidy.ts"
 import { underOwnNames } from "../../builder/keys.ts"
 import type { NodeStep, Retry, Values } from "../../graph/graph.ts"
 import type { ModelStep } from "../../graph/model-work.ts"
@@ -15,7 +15,7 @@ import { instructionFor, requestFor } from "./prompt.ts"
 /** The plan in a reply, written out afresh: what is checked, shown and run is then one text. */
 const planIn = (reply: string): string | undefined => {
   // A model may correct itself, so its last try is the one that it means.
-  const json = blocksOf(reply).findLast(({ text }) => text.includes("steps"))?.json
+  const json = jsonBlocksIn(reply).findLast(({ text }) => text.includes("steps"))?.json
   return Predicate.isObject(json) ? JSON.stringify(json, undefined, 2) : undefined
 }
 

@@ -14,9 +14,7 @@ const isContainer = (form: Form): form is keyof typeof containers => form in con
 
 const nodeOf = (form: Exclude<Form, keyof typeof containers>, item: Item, here: Here): NodeValue | undefined => {
   if (form === "use") return toolNamed(item, here)
-  if (form !== "flow") return inlineNode(form, item, here)
-  const graph = here.pass.subflow(item, here.id)
-  return graph && flowValue(graph)
+  return form === "flow" ? flowValue(here.pass.subflow(item, here.id)) : inlineNode(form, item, here)
 }
 
 const stepsFor = (form: Form, item: Item, here: Here): Block => {

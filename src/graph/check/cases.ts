@@ -1,5 +1,5 @@
 import * as AST from "effect/SchemaAST"
-import { classFields, isGuarded, isOpaque, membersOf, prototypeOf, withField } from "./members.ts"
+import { asStruct, isGuarded, isOpaque, membersOf, prototypeOf, withField } from "./members.ts"
 
 /** The type at a path of fields; undefined if some alternative has no such field. */
 export const typeAt = (ast: AST.AST, [field, ...deeper]: ReadonlyArray<string>): AST.AST | undefined => {
@@ -13,7 +13,7 @@ export const typeAt = (ast: AST.AST, [field, ...deeper]: ReadonlyArray<string>):
 
 const fieldType = (member: AST.AST, field: string): AST.AST | undefined => {
   if (isGuarded(member)) return AST.any
-  const struct = AST.isObjects(member) ? member : classFields(member)
+  const struct = asStruct(member)
   const own = struct?.propertySignatures.find(({ name }) => String(name) === field)?.type
   if (own !== undefined) return AST.isOptional(own) ? new AST.Union([own, AST.undefined]) : own
   if (AST.isObjects(member)) return member.indexSignatures[0]?.type

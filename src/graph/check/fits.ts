@@ -1,7 +1,7 @@
 import * as AST from "effect/SchemaAST"
 import {
+  asStruct,
   builtInName,
-  classFields,
   isGuarded,
   isOpaque,
   membersOf,
@@ -44,8 +44,8 @@ const fitsAny = (source: AST.AST, targets: ReadonlyArray<AST.AST>, trail: Trail)
 
 /** `{ kind: "a" | "b" }` fits `{ kind: "a" } | { kind: "b" }`, though it fits neither alone. */
 const splitOnTag = (source: AST.AST, targets: ReadonlyArray<AST.AST>): ReadonlyArray<AST.AST> | undefined => {
-  const struct = classFields(source) ?? source
-  if (!AST.isObjects(struct)) return undefined
+  const struct = asStruct(source)
+  if (struct === undefined) return undefined
   const isTag = (name: PropertyKey): boolean => {
     const types = targets.flatMap((target) => fieldsOf(target).filter((field) => field.name === name))
     return new Set(types.map(({ type }) => type)).size > 1 && types.some(({ type }) => membersOf(type).some(isUnit))
@@ -56,15 +56,14 @@ const splitOnTag = (source: AST.AST, targets: ReadonlyArray<AST.AST>): ReadonlyA
 
 const isUnit = (ast: AST.AST): boolean => AST.isLiteral(ast) || AST.isNull(ast) || AST.isUndefined(ast)
 
-const fieldsOf = (ast: AST.AST): ReadonlyArray<AST.PropertySignature> =>
-  (AST.isObjects(ast) ? ast : classFields(ast))?.propertySignatures ?? []
+const fieldsOf = (ast: AST.AST): ReadonlyArray<AST.PropertySignature> => asStruct(ast)?.propertySignatures ?? []
 
 const mayOverlap = (a: AST.AST, b: AST.AST): boolean =>
   [a, b].some((ast) => AST.isUnknown(ast) || isOpaque(ast)) || primitiveOf(a) === primitiveOf(b) || fitsOne(a, b, [])
 
 const fitsOne = (source: AST.AST, target: AST.AST, trail: Trail): boolean => {
   if (source === target || AST.isUnknown(target) || isOpaque(target) || isOpaque(source)) return true
-  const struct = AST.isObjects(target) ? target : classFields(target)
+  const struct = asStruct(target)
   if (struct !== undefined) return fitsStruct(source, struct, trail)
   switch (target._tag) {
     case "Literal":
@@ -99,7 +98,7 @@ const fitsArray = (source: AST.Arrays, target: AST.Arrays, trail: Trail): boolea
 }
 
 const fitsStruct = (source: AST.AST, target: AST.Objects, trail: Trail): boolean => {
-  const struct = AST.isObjects(source) ? source : classFields(source)
+  const struct = asStruct(source)
   if (struct === undefined) {
     // A string or an array fits `{ length: number }`.
     const sample = prototypeOf(source)

@@ -28,11 +28,14 @@ export const membersOf = (ast: AST.AST, seen: Set<AST.AST> = new Set()): Readonl
 }
 
 /** The fields of a `Schema.Class`. Its instances may have getters and methods besides. */
-export const classFields = (ast: AST.AST): AST.Objects | undefined => {
+const classFields = (ast: AST.AST): AST.Objects | undefined => {
   if (!AST.isDeclaration(ast) || ast.annotations?.["~constructor"] === undefined) return undefined
   const [fields] = ast.typeParameters
   return fields !== undefined && AST.isObjects(fields) ? fields : undefined
 }
+
+/** The fields of a struct or a class. */
+export const asStruct = (ast: AST.AST): AST.Objects | undefined => (AST.isObjects(ast) ? ast : classFields(ast))
 
 // No other type passes for one of these. Any other declaration, such as `Schema.Json`, may stand for anything.
 const distinct =

@@ -2,7 +2,7 @@ import * as AST from "effect/SchemaAST"
 import { ErrorInfo } from "../error-info.ts"
 import type { Block, NodeStep, Read, Work, Write } from "../graph.ts"
 import * as say from "../sentences.ts"
-import { nodesIn } from "../traverse.ts"
+import { keysWrittenBy, nodesIn } from "../traverse.ts"
 import { fits } from "./fits.ts"
 import { checkKeyName, checkPresence, type KeySentence, type Place, rely, report, reportKey } from "./place.ts"
 import { isRefused, type Key, type Scope } from "./scope.ts"
@@ -76,11 +76,6 @@ const checkFallback = (step: NodeStep, other: NodeStep, typeOf: (read: Read) => 
   }
   checkAlone(other, typeOf, { ...place, who: `Node "${other.id}"` })
 }
-
-export const keysWrittenBy = ({ writes, policy: { errorInto } }: NodeStep): ReadonlyArray<string> => [
-  ...writes.map(({ key }) => key),
-  ...(errorInto === undefined ? [] : [errorInto])
-]
 
 const stepsInside = (work: Work): Block =>
   work.kind === "flow" ? work.flow.steps : work.kind === "program" ? work.parts.map(({ step }) => step) : []
