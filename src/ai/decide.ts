@@ -10,7 +10,9 @@ import { invalidReply, readReply, rejectedIn, type ReplyFormat } from "./reply.t
 import { decideWrites } from "./sentences.ts"
 import type { MakeDecide } from "./types.ts"
 
-type DecideOption = "into" | "choices" | "minConfidence" | "otherwise"
+export const decideOptions = ["into", "choices", "minConfidence", "otherwise"] as const
+
+type DecideOption = (typeof decideOptions)[number]
 
 interface Decision {
   readonly into: string
@@ -84,7 +86,7 @@ const settle = (decision: Decision, repairs: number, reply: string, step: ModelS
 }
 
 const decideKind: NodeKind<ModelOption | DecideOption> = {
-  options: [...modelOptions, "into", "choices", "minConfidence", "otherwise"],
+  options: [...modelOptions, ...decideOptions],
   work: (options, writes) => {
     const { site } = options.into
     if (writes.length > 0) throw broken(site, decideWrites(site.who))

@@ -38,6 +38,8 @@ export const parseNode = <Option extends string>(
   }
 }
 
+export type NodeFactory = (id: unknown, definition: unknown) => NodeValue
+
 /** The factory of a kind of reusable node: schemas on both sides, and the options that all nodes share. */
 export const nodeFactory =
   <Option extends string>(kind: NodeKind<Option>) =>
@@ -49,4 +51,4 @@ export const nodeFactory =
   }
 
 /** `node(...)`, without its types. */
-export const makeNode: (id: unknown, definition: unknown) => NodeValue = nodeFactory(functionKind)
+export const makeNode: NodeFactory = nodeFactory(functionKind)

@@ -3,10 +3,9 @@ import { AnswerRecord } from "../graph/answer-record.ts"
 import { fits } from "../graph/check/fits.ts"
 import type { Field, Question } from "../graph/graph.ts"
 import { keyWrittenTwice } from "../graph/sentences.ts"
-import { type NodeKind, nodeFactory } from "./make-node.ts"
+import { type NodeFactory, nodeFactory, type NodeKind } from "./make-node.ts"
 import { broken, type Given } from "./options.ts"
 import { sideStep } from "./policy.ts"
-import type { NodeValue } from "./values.ts"
 import { badRequire, lateReminder, needsNotify, unclearSleep, unfitForWait } from "./wait-sentences.ts"
 
 const required = (given: Given, writes: ReadonlyArray<Field>): string => {
@@ -21,10 +20,12 @@ const recorded = (given: Given, writes: ReadonlyArray<Field>): string => {
   return name
 }
 
-const questionKind = (
-  kind: Question["kind"]
-): NodeKind<"require" | "record" | "role" | "notify" | "remindAfter" | "deadline"> => ({
-  options: ["require", "record", "role", "notify", "remindAfter", "deadline"],
+export const questionOptions = ["require", "record", "role", "notify", "remindAfter", "deadline"] as const
+
+export const sleepOptions = ["duration", "until"] as const
+
+const questionKind = (kind: Question["kind"]): NodeKind<(typeof questionOptions)[number]> => ({
+  options: questionOptions,
   work: (options, writes) => {
     const { site } = options.notify
     const notify = options.notify.ifGiven(sideStep)
@@ -45,8 +46,8 @@ const questionKind = (
   ownWrites: ({ record }) => record.ifGiven(() => [{ name: record.string(), schema: AnswerRecord, optional: false }])
 })
 
-const sleepKind: NodeKind<"duration" | "until"> = {
-  options: ["duration", "until"],
+const sleepKind: NodeKind<(typeof sleepOptions)[number]> = {
+  options: sleepOptions,
   work: ({ duration, until }, writes) => {
     const { site } = duration
     if (writes.length > 0) throw broken(site, unfitForWait(site.who, "writes"))
@@ -67,13 +68,11 @@ const sleepKind: NodeKind<"duration" | "until"> = {
   }
 }
 
-type Factory = (id: unknown, definition: unknown) => NodeValue
-
 /** `approval(...)`, without its types. */
-export const makeApproval: Factory = nodeFactory(questionKind("approval"))
+export const makeApproval: NodeFactory = nodeFactory(questionKind("approval"))
 
 /** `signal(...)`, without its types. */
-export const makeSignal: Factory = nodeFactory(questionKind("signal"))
+export const makeSignal: NodeFactory = nodeFactory(questionKind("signal"))
 
 /** `sleep(...)`, without its types. */
-export const makeSleep: Factory = nodeFactory(sleepKind)
+export const makeSleep: NodeFactory = nodeFactory(sleepKind)

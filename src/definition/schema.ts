@@ -77,7 +77,10 @@ const stepShapes: Shapes = {
 
 const innerShapes: Shapes = {
   ...Object.fromEntries(
-    ["prompt", "system", "require", "record", "into", "otherwise", "until", "reasoning"].map((name) => [name, text])
+    ["prompt", "system", "require", "record", "role", "into", "otherwise", "until", "reasoning"].map((name) => [
+      name,
+      text
+    ])
   ),
   ...Object.fromEntries(
     ["temperature", "topP", "topK", "presencePenalty", "frequencyPenalty", "seed", "minConfidence"].map((name) => [

@@ -7,6 +7,10 @@ import { approval, flow, node, runPromise, signal } from "../../src/index.ts"
 import { rejection } from "../support/running.ts"
 import { broken, classify, count, everyForm, problems, ran, say, tools, withModels } from "./support.ts"
 
+it.each(["approval", "signal"])("gives the role of a definition's %s to its wait", (form) => {
+  expect(define([{ [form]: { role: "manager" } }], tools).graph.steps).toMatchObject([{ work: { role: "manager" } }])
+})
+
 describe("a registry", () => {
   it("takes a module's nodes, flows and arrays, and nothing else of it", () => {
     const sub = flow("sub").output()
@@ -57,7 +61,14 @@ describe("a definition", () => {
         max: 3,
         onLimit: "fail",
         body: (round) =>
-          round.node(approval("ask", { reads: { reply: S.String }, writes: { done: S.Boolean }, deadline: "1 day" }))
+          round.node(
+            approval("ask", {
+              reads: { reply: S.String },
+              writes: { done: S.Boolean },
+              deadline: "1 day",
+              role: "clerk"
+            })
+          )
       })
       .node(signal("paid", { writes: { receipt: S.String } }))
       .node(

@@ -70,7 +70,7 @@ steps:
   - id: again
     loop:
       - id: ask
-        approval: { reads: [reply], writes: { done: boolean }, deadline: 1 day }
+        approval: { reads: [reply], writes: { done: boolean }, deadline: 1 day, role: clerk }
     until: done
     max: 3
     onLimit: fail

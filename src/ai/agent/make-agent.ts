@@ -16,13 +16,13 @@ import { programOf } from "./program.ts"
 import { leastResult } from "./results.ts"
 import { parseTools } from "./tools.ts"
 
-const ownOptions = ["tools", "given", "maxTurns", "maxCallsPerTurn", "maxHistory", "maxResult"] as const
+export const agentOptions = ["tools", "given", "maxTurns", "maxCallsPerTurn", "maxHistory", "maxResult"] as const
 
-type Option = Exclude<ModelOption, "repairs"> | FormatOption | (typeof ownOptions)[number] | "reads" | "description"
+type Option = Exclude<ModelOption, "repairs"> | FormatOption | (typeof agentOptions)[number] | "reads" | "description"
 
 const agentKind = (id: string): NodeKind<Option> => ({
   // A repair is a turn.
-  options: [...ownOptions, ...modelOptions.filter((name) => name !== "repairs"), ...formatOptions],
+  options: [...agentOptions, ...modelOptions.filter((name) => name !== "repairs"), ...formatOptions],
   work: (options, writes) => {
     const setup = parseModelOptions({ ...options, repairs: new Given(options.prompt.site, 0) })
     const reads = parseFields(options.reads)

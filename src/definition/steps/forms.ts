@@ -1,10 +1,13 @@
 // The fields of each form of step. The parser and the JSON Schema both read this one table.
+import { agentOptions } from "../../ai/agent/make-agent.ts"
+import { decideOptions } from "../../ai/decide.ts"
 import { modelOptions } from "../../ai/options.ts"
 import { policyOptions } from "../../builder/policy.ts"
+import { questionOptions, sleepOptions } from "../../builder/waits.ts"
 
 const nodeFields = ["description", ...policyOptions]
 const modelFields = [...modelOptions.filter((name) => name !== "model"), "reads"]
-const questionFields = ["reads", "writes", "require", "record", "notify", "remindAfter", "deadline"]
+const questionFields = ["reads", "writes", ...questionOptions]
 
 /** By the field that names the form, the others that it takes besides `id`. */
 export const forms = {
@@ -28,20 +31,10 @@ export type Form = keyof typeof forms
 export const innerFields = {
   approval: questionFields,
   signal: questionFields,
-  sleep: ["duration", "until"],
+  sleep: sleepOptions,
   llm: [...modelFields, "writes", "text"],
-  decide: [...modelFields, "into", "choices", "minConfidence", "otherwise"],
-  agent: [
-    ...modelFields.filter((name) => name !== "repairs"),
-    "writes",
-    "text",
-    "tools",
-    "given",
-    "maxTurns",
-    "maxCallsPerTurn",
-    "maxHistory",
-    "maxResult"
-  ]
+  decide: [...modelFields, ...decideOptions],
+  agent: [...modelFields.filter((name) => name !== "repairs"), "writes", "text", ...agentOptions]
 } satisfies Partial<Record<Form, ReadonlyArray<string>>>
 
 export const flowFields: ReadonlyArray<string> = [

@@ -5,6 +5,7 @@ import { makeAgent } from "../../ai/agent/make-agent.ts"
 import { decide } from "../../ai/decide.ts"
 import { llm } from "../../ai/llm.ts"
 import { parseKey } from "../../builder/keys.ts"
+import type { NodeFactory } from "../../builder/make-node.ts"
 import type { NodeValue } from "../../builder/values.ts"
 import { makeApproval, makeSignal, makeSleep } from "../../builder/waits.ts"
 import { fits } from "../../graph/check/fits.ts"
@@ -16,17 +17,15 @@ import { schemasOf } from "../types.ts"
 import { innerFields } from "./forms.ts"
 import { notifyOf, toolNamed } from "./options.ts"
 
-type Factory = (id: unknown, options: unknown) => NodeValue
-
 export type InlineForm = keyof typeof innerFields
 
-const factories: Readonly<Record<InlineForm, Factory>> = {
+const factories: Readonly<Record<InlineForm, NodeFactory>> = {
   approval: makeApproval,
   signal: makeSignal,
   sleep: makeSleep,
   // Under their public types, these two are factories of plain values as well.
-  llm: llm as unknown as Factory,
-  decide: decide as unknown as Factory,
+  llm: llm as unknown as NodeFactory,
+  decide: decide as unknown as NodeFactory,
   agent: makeAgent
 }
 
@@ -74,7 +73,7 @@ export const inlineNode = (form: InlineForm, item: Item, here: Here): NodeValue 
     lookUp(here, key, name, optional)
     read(key)
   }
-  for (const name of innerFields[form].includes("prompt") ? ["prompt", "system"] : []) {
+  for (const name of innerFields[form].some((field) => field === "prompt") ? ["prompt", "system"] : []) {
     const text = fields.get(name)
     if (text === undefined && name === "system") continue
     if (!isText(text)) report(text ?? item, `${who} needs "${name}" to be text.`)
