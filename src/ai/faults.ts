@@ -4,6 +4,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Errors from "./errors.ts"
+import { retryAfterOf } from "./headers.ts"
 import type { Connection } from "./model.ts"
 import { field, quoted } from "./secrets.ts"
 
@@ -67,15 +68,6 @@ export const refusesFormat = (fault: Fault): boolean =>
   !fault.midway &&
   [400, 422].includes(statusOf(fault) ?? 0) &&
   /response_?format|response_?schema|json_schema|json_object|structured output/i.test(wordsOf(fault))
-
-const retryAfterOf = (headers: Readonly<Record<string, string>> | undefined, now: number): number | undefined => {
-  const [millis = "", after = ""] = [headers?.["retry-after-ms"], headers?.["retry-after"]]
-  const amount = /^\d+(\.\d+)?$/
-  if (amount.test(millis)) return Math.ceil(Number(millis))
-  if (amount.test(after)) return Math.ceil(Number(after) * 1000)
-  const date = Date.parse(after)
-  return Number.isNaN(date) ? undefined : Math.max(0, date - now)
-}
 
 const classify = (fault: Fault, path: string, words: string, now: number): Errors.ModelError => {
   const status = statusOf(fault)

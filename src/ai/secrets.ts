@@ -1,5 +1,6 @@
 // Servers echo keys in their errors, so what they say is cleaned before it is quoted.
 import * as Predicate from "effect/Predicate"
+import { holdsCredential, withoutScheme } from "./headers.ts"
 
 export const field = (value: unknown, name: string): unknown =>
   Predicate.hasProperty(value, name) ? value[name] : undefined
@@ -9,11 +10,20 @@ export const credentialsOf = async (model: unknown): Promise<ReadonlyArray<strin
   const source = field(field(model, "config"), "headers")
   const headers: unknown = await (typeof source === "function" ? source() : source)
   return Object.entries(Predicate.isObject(headers) ? headers : {})
-    .filter(([name]) => /auth|key|token|secret|cookie/i.test(name))
-    .map(([, value]) => String(value).replace(/^(Bearer|Basic) /i, ""))
+    .filter(([name]) => holdsCredential(name))
+    .map(([, value]) => withoutScheme(String(value)))
 }
 
 const hidden = "[hidden]"
+
+/** Hides each secret, also in its URL and base64 forms. The longest go first, since one may be part of another. */
+export const hideSecrets = (text: string, secrets: ReadonlyArray<string>): string =>
+  secrets
+    .filter((secret) => secret.length > 2)
+    .flatMap((secret) => [secret, encodeURIComponent(secret), Buffer.from(secret).toString("base64")])
+    .toSorted((a, b) => b.length - a.length)
+    .reduce((rest, secret) => rest.replaceAll(secret, hidden), text)
+
 const longestQuote = 500
 
 const afterLabel = /(\bBearer\s+|(?:key|token|secret)(?: provided)?["']?\s*[:=]\s*["']?)[^\s"']+/gi
@@ -24,10 +34,7 @@ const mayBeKey = (word: string): boolean => /^[a-z]{2,4}-|[\d*]|[A-Z].*[A-Z].*[A
 
 /** One short line of a server's text, without the `credentials` or anything that looks like one, except `name`. */
 export const quoted = (text: string, credentials: ReadonlyArray<string>, name: string): string => {
-  const clean = credentials
-    .filter((secret) => secret.length > 2)
-    .flatMap((secret) => [secret, encodeURIComponent(secret)])
-    .reduce((rest, secret) => rest.replaceAll(secret, hidden), text)
+  const clean = hideSecrets(text, credentials)
     .slice(0, 4 * longestQuote)
     .replace(afterLabel, `$1${hidden}`)
     .replace(longWord, (word) => (mayBeKey(word) && !name.includes(word) ? hidden : word))

@@ -1,4 +1,5 @@
 import * as Redacted from "effect/Redacted"
+import { hideSecrets } from "../ai/secrets.ts"
 import { ToolNotSet } from "./errors.ts"
 
 /** Text that may be secret. A function is asked at each call, so a module loads without its environment. */
@@ -23,11 +24,7 @@ export const urlOf = (name: string, setting: Setting, schemes: ReadonlyArray<str
 
 /** One short line of what a server said, which may echo the `secrets`. */
 export const withoutSecrets = (text: string, secrets: ReadonlyArray<string>): string =>
-  secrets
-    .filter((secret) => secret.length > 2)
-    .flatMap((secret) => [secret, encodeURIComponent(secret), Buffer.from(secret).toString("base64")])
-    .toSorted((a, b) => b.length - a.length)
-    .reduce((rest, secret) => rest.replaceAll(secret, "[hidden]"), text)
+  hideSecrets(text, secrets)
     .replace(/[\s\p{Cc}]+/gu, " ")
     .trim()
     .slice(0, 300)

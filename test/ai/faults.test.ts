@@ -190,6 +190,14 @@ describe("the API key", () => {
     }
   })
 
+  it("hides a key with any scheme, and one that begins with another", async () => {
+    const server = await serve([apiError(400, "Neither plum nor plumtart will do.")])
+    const headers = { authorization: "Token plum", "x-api-key": "plumtart" }
+    const own = createOpenAICompatible({ name: "own", baseURL: server.url, headers })("m")
+    const { error } = await observed(alone(titler({ model: own })), input)
+    expect(error.message).toContain("Neither [hidden] nor [hidden] will do.")
+  })
+
   it("leaves the rest of the server's explanation, on one line", async () => {
     const { error } = await play([apiError(400, "Use 'max_completion_tokens'\n\u001b[2Jinstead.")])
     expect(error.message).toBe(`"title" had its request refused (HTTP 400): Use 'max_completion_tokens' [2Jinstead.`)

@@ -1,5 +1,6 @@
 // One request and its reply. Messages name an origin and no more, since a path or a query may be a secret.
 import * as Predicate from "effect/Predicate"
+import { retryAfterOf } from "../../ai/headers.ts"
 import { HttpFailed, messageOf, TooLarge } from "../errors.ts"
 import { withoutSecrets } from "../setting.ts"
 
@@ -32,11 +33,6 @@ export const bodyOf = async (url: URL, response: Response, maxBytes: number): Pr
   return Buffer.concat(chunks)
 }
 
-const pauseOf = (header: string): number | undefined => {
-  const pause = /^\d+(\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now()
-  return Number.isNaN(pause) ? undefined : Math.max(0, Math.ceil(pause))
-}
-
 const worthRetrying = [408, 409, 425, 429]
 
 /** The error for a reply that is not a success, with the start of what the server said. */
@@ -47,6 +43,6 @@ export const refusalOf = async (url: URL, response: Response, secrets: ReadonlyA
     message: `${url.origin} answered HTTP ${status}${said === "" ? "." : `: ${said}`}`,
     status,
     permanent: status < 500 && !worthRetrying.includes(status),
-    retryAfter: pauseOf(headers.get("retry-after") ?? "")
+    retryAfter: retryAfterOf(Object.fromEntries(headers), Date.now())
   })
 }

@@ -1,4 +1,6 @@
 import * as Schema from "effect/Schema"
+import { holdsCredential, withoutScheme } from "../../ai/headers.ts"
+import { hideSecrets } from "../../ai/secrets.ts"
 import { HttpFailed, NotAllowed, ToolNotSet } from "../errors.ts"
 import { type Setting, settingOf } from "../setting.ts"
 import { attempt, limitOf, megabytes, type Tool, tool, type ToolSettings } from "../tool.ts"
@@ -89,8 +91,8 @@ export const httpRequest = <Id extends string, Method extends HttpMethod = "GET"
       attempt(async () => {
         const credentials = Object.entries(headers).map(headerOf)
         const secrets = credentials
-          .filter(([name]) => typeof headers[name] !== "string" || /auth|key|token|secret|cookie/i.test(name))
-          .map(([, value]) => value.replace(/^(Bearer|Basic|Token) /i, ""))
+          .filter(([name]) => typeof headers[name] !== "string" || holdsCredential(name))
+          .map(([, value]) => withoutScheme(value))
         const request = {
           url: addressOf(input, base),
           method,
@@ -102,10 +104,8 @@ export const httpRequest = <Id extends string, Method extends HttpMethod = "GET"
         const { url, response } = await follow(request, origins)
         if (!response.ok) throw await refusalOf(url, response, secrets)
         const text = textOf(await bodyOf(url, response, maxBytes), response.headers.get("content-type") ?? "")
-        const body = secrets
-          .filter((secret) => secret.length >= shortestHidden)
-          .reduce((rest, secret) => rest.replaceAll(secret, "[hidden]"), text)
-        return { status: response.status, body }
+        const long = secrets.filter((secret) => secret.length >= shortestHidden)
+        return { status: response.status, body: hideSecrets(text, long) }
       })
   })
 }
