@@ -3,6 +3,7 @@ import { Given } from "../builder/options.ts"
 import type { Runnable } from "../builder/runnable.ts"
 import { type FlowValue, flowValue } from "../builder/values.ts"
 import type { FlowGraph, Values } from "../graph/graph.ts"
+import { notInId } from "../graph/path.ts"
 import { compileFlow, type Restriction } from "./compile.ts"
 import { tolerantly } from "./context.ts"
 import { DefinitionDocument, parseDefinition, refusal, textOf, unnamedFile } from "./document.ts"
@@ -28,7 +29,7 @@ const documentOf = (source: string | object, file = unnamedFile): DefinitionDocu
     : parseDefinition(typeof source === "string" ? source : textOf(source, file), { file })
 
 const idFrom = (file: string): string =>
-  file === unnamedFile ? "flow" : parse(file).name.replace(/[^\p{L}\p{M}\p{N}_.-]+/gu, "-")
+  file === unnamedFile ? "flow" : parse(file).name.replace(new RegExp(`${notInId.source}+`, "gu"), "-")
 
 /**
  * Makes a flow from YAML, JSON or plain data, and checks it as the builder would. Throws `InvalidDefinition`.

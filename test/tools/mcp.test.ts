@@ -54,6 +54,14 @@ describe("an MCP server as a child process", () => {
     expect(child.filter(({ step }) => !step.policy.sends).map(({ id }) => id)).toEqual(["add"])
   })
 
+  it("keeps the marks of a name in its id", async () => {
+    await using marked = await mcpTools(
+      { command: process.execPath, args: [join(import.meta.dirname, "mcp-server.ts")] },
+      { prefix: "खोज/", only: ["add"] }
+    )
+    expect(marked.map(({ id }) => id)).toEqual(["खोज_add"])
+  })
+
   it("writes the keys of the output schema, and leaves a default to the server", async () => {
     expect([await call(child, "add", { a: 2, b: 3 }), await call(child, "add", { a: 2 })]).toEqual([
       { sum: 5 },

@@ -1,5 +1,6 @@
 import type { Problem } from "../broken-contract.ts"
 import type { Block, Step } from "../graph.ts"
+import { isId } from "../path.ts"
 import { absentKey, badId, missingKey } from "../sentences.ts"
 import type { Key, Scope } from "./scope.ts"
 import { unfinishedKey } from "./stream-sentences.ts"
@@ -41,7 +42,7 @@ export const reportKey = (place: Place, sentence: KeySentence, key: string): voi
 export const inArm = (place: Place, name: string): Place => ({ ...place, path: [...place.path, name] })
 
 export const checkId = (place: Place, id: string): void => {
-  if (!/^[\p{L}\p{M}\p{N}_.-]+$/u.test(id)) report(place, badId(id))
+  if (!isId(id)) report(place, badId(id))
 }
 
 const badKey = (who: string, key: string): string =>

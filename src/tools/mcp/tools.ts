@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import { makeNode } from "../../builder/make-node.ts"
 import type { Node } from "../../builder/types/node.ts"
 import type { Values } from "../../graph/graph.ts"
+import { notInId } from "../../graph/path.ts"
 import type { McpServerAddress } from "./address.ts"
 import { callTool, listTools, textOf } from "./calls.ts"
 import { Connection } from "./connection.ts"
@@ -54,7 +55,7 @@ const nodeOf = (connection: Connection, tool: Tool, prefix: string): McpNode => 
   })
   const unnamed = outputSchema ? { data: Schema.Record(Schema.String, Schema.Json) } : { text: Schema.String }
   // The builder has checked the node, whose keys no type can know.
-  return makeNode(`${prefix}${name}`.replace(/[^\p{L}\p{N}_.-]/gu, "_"), {
+  return makeNode(`${prefix}${name}`.replace(notInId, "_"), {
     description: tool.description ?? tool.title,
     reads: fieldsOf(tool.inputSchema),
     writes: named ? fields : unnamed,
