@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
+import { confirmation } from "../../graph/confirmation.ts"
 import type { NodeStep, Values } from "../../graph/graph.ts"
 import type { Performed, ProgramSteps } from "../../graph/model-work.ts"
 import { describeError } from "../../runtime/failure.ts"
@@ -16,8 +16,7 @@ import type { ToolCall } from "./turn.ts"
 const questionBefore = (step: NodeStep): NodeStep => ({
   ...step,
   id: `${step.id}:confirm`,
-  writes: [{ name: "approved", key: "approved", schema: Schema.Boolean, optional: false }],
-  work: { kind: "confirm", require: "approved" },
+  ...confirmation,
   policy: { onFailure: "skip", ...(step.policy.skipIf && { skipIf: step.policy.skipIf }) }
 })
 

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { underOwnNames } from "../../builder/keys.ts"
+import { confirmation } from "../../graph/confirmation.ts"
 import type { FlowGraph, NodeStep, Values } from "../../graph/graph.ts"
 import type { Program, ProgramSteps } from "../../graph/model-work.ts"
 import { structOf } from "../../runtime/values/fields.ts"
@@ -19,8 +20,7 @@ const questionStep = ({ reads }: Planner): NodeStep => ({
     { name: "plan", schema: Schema.String, optional: false },
     { name: "reads", schema: structOf(reads), optional: false }
   ]),
-  writes: underOwnNames([{ name: "approved", schema: Schema.Boolean, optional: false }]),
-  work: { kind: "confirm", require: "approved" },
+  ...confirmation,
   policy: {}
 })
 
