@@ -38,17 +38,30 @@ export interface Lineage {
 export interface LineageOptions {
   /** Takes the key as the step at this path saw it. */
   readonly at?: string | undefined
+  /** Takes the key as the step at this path wrote it, even if it was replaced later. It comes before `at`. */
+  readonly writtenBy?: string | undefined
   /** How many items of a map to follow. Default 5. */
   readonly items?: number | undefined
   readonly values?: boolean | undefined
 }
 
-const lastWrite = (journal: ReadonlyArray<Recorded>, key: string): Source | undefined => {
-  for (const entry of journal.toReversed()) {
-    const source = "sets" in entry && entry.sets && Object.hasOwn(entry.sets, key) ? entry.sets[key] : undefined
-    if (typeof source === "string") return source
-  }
-  return undefined
+const writeIn = (entry: Recorded | undefined, key: string): Source | undefined => {
+  const sets = entry !== undefined && "sets" in entry ? entry.sets : undefined
+  return sets !== undefined && Object.hasOwn(sets, key) ? (sets[key] ?? undefined) : undefined
+}
+
+const chosenSource = (
+  journal: ReadonlyArray<Recorded>,
+  history: History,
+  key: string,
+  { at, writtenBy }: LineageOptions
+): Source | undefined => {
+  if (writtenBy !== undefined) return writeIn(history.places.at(writtenBy)?.end, key)
+  const place = history.places.at(at ?? "")
+  const seen = place && keysAt(history, place).get(key)
+  if (seen !== undefined || at !== undefined) return seen
+  const lastWrite = journal.findLast((entry) => writeIn(entry, key) !== undefined)
+  return writeIn(lastWrite, key)
 }
 
 const mapOf = (item: string): string => item.slice(0, item.lastIndexOf("["))
@@ -101,12 +114,11 @@ const answerers = (journal: ReadonlyArray<Recorded>): Map<string, string | undef
 export const lineageOf = (
   journal: ReadonlyArray<Recorded>,
   key: string,
-  { at, items = 5, values = false }: LineageOptions = {},
+  { items = 5, values = false, ...which }: LineageOptions = {},
   history: History = readHistory(journal)
 ): Lineage | undefined => {
   const { places, sources } = history
-  const place = places.at(at ?? "")
-  const source = (place && keysAt(history, place).get(key)) ?? (at === undefined ? lastWrite(journal, key) : undefined)
+  const source = chosenSource(journal, history, key, which)
   if (source === undefined) return undefined
 
   const answered = answerers(journal)

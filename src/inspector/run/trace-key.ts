@@ -1,15 +1,13 @@
-import type { StepDetail } from "../../engine/history/detail.ts"
 import type { Lineage, Origin } from "../../engine/history/lineage.ts"
 import type { PagedStep } from "../../engine/history/paging.ts"
-import { isWithin } from "../../graph/path.ts"
-import { find, get, runPath } from "../client/api.ts"
+import { find, runPath } from "../client/api.ts"
 import type { Route } from "../client/route.ts"
 
 /** One value of a key, and where it came from. An empty path is the run's input. */
 export interface Traced {
   readonly key: string
   readonly writer: string
-  readonly fingerprint: string | undefined
+  readonly fingerprint: string
   /** The values that it was made from, nearest first. */
   readonly sources: ReadonlyArray<Origin>
 }
@@ -19,20 +17,12 @@ export type Role = "writer" | "reader" | "lineage"
 /** The key as the step `at` saw it, as the step `by` wrote it, or else as it stands now. */
 export const traceKey = async (id: string, { key, at, by }: Route): Promise<Traced | null> => {
   if (key === undefined) return null
-  const originsOf = async (key: string, at?: string): Promise<ReadonlyArray<Origin>> =>
-    (await find<Lineage>(runPath(id, "lineage"), { key, at }))?.origins ?? []
-  const [own, ...sources] = await originsOf(key, at)
-  if (by === undefined || (own && isWithin(own.writer, by)))
-    return own ? { key, writer: own.writer, fingerprint: own.fingerprint, sources } : null
-  // The value has been replaced since, or belongs to one item of a map.
-  const { step } = await get<StepDetail>(runPath(id, "step"), { path: by })
-  const read = await Promise.all(Object.keys(step.reads).map((each) => originsOf(each, by)))
-  const distinct = new Map(read.flat().map((origin) => [origin.id, origin]))
-  return { key, writer: by, fingerprint: step.writes[key], sources: [...distinct.values()] }
+  const lineage = await find<Lineage>(runPath(id, "lineage"), { key, at, writtenBy: by })
+  const [own, ...sources] = lineage?.origins ?? []
+  return own ? { key, writer: own.writer, fingerprint: own.fingerprint, sources } : null
 }
 
-export const isReader = ({ key, fingerprint }: Traced, { reads }: PagedStep): boolean =>
-  fingerprint !== undefined && reads[key] === fingerprint
+export const isReader = ({ key, fingerprint }: Traced, { reads }: PagedStep): boolean => reads[key] === fingerprint
 
 /** `place` says which paths count as the same: the graph has one box for all the items of a map. */
 export const roleOf = (

@@ -84,7 +84,7 @@ const endpoints = HttpApiGroup.make("keyflow", { topLevel: true }).add(
   ),
   Endpoint.get("lineage", "/runs/:id/lineage", {
     params: run,
-    query: { key: Text, at: optionalKey(Text) },
+    query: { key: Text, at: optionalKey(Text), writtenBy: optionalKey(Text) },
     success: replies.lineage
   }).annotate(OpenApi.Summary, "Where a key's value came from"),
   Endpoint.get("events", "/runs/:id/events", {

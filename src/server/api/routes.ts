@@ -131,10 +131,10 @@ export const routes = ({ engine, jaegerUrl, onEvent }: RouteOptions, basePath: s
         }),
       step: ({ params, query: { path } }) =>
         reply(async (view) => detailOf(await histories.of(await view.run(params.id)), path) ?? noStep(path, "path")),
-      lineage: ({ params, query: { key, at } }) =>
+      lineage: ({ params, query: { key, ...which } }) =>
         reply(async (view) => {
           const history = await histories.of(await view.run(params.id))
-          const lineage = lineageOf(history.entries, key, { at }, history)
+          const lineage = lineageOf(history.entries, key, which, history)
           if (lineage === undefined) throw refusal("NotFound", `There is no key ${JSON.stringify(key)} here.`, "key")
           return lineage
         }),

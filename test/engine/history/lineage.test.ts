@@ -42,6 +42,39 @@ it("takes a key from the top level, else from its last write, or as a step saw i
   expect([first("hidden", "shop"), first("never"), first("constructor")]).toEqual([undefined, undefined, undefined])
 })
 
+it("takes a key as a step wrote it, though it was replaced later", async () => {
+  const journal = await (await settledRun(everything, input)).journal()
+  const first = (key, writtenBy) => lineageOf(journal, key, { writtenBy, values: true })?.origins[0]
+  expect(first("safe", "grow[0]/add")).toMatchObject({ writer: "grow[0]/add", value: -3 })
+  expect(first("safe", "risky")).toMatchObject({ writer: "risky:fallback", value: -4 })
+  expect(first("base", "inner")).toMatchObject({ writer: "inner/double", value: 4 })
+  expect([first("safe", "shop"), first("never", "optional"), first("safe", "nowhere")]).toEqual(
+    Array(3).fill(undefined)
+  )
+})
+
+it("follows what a map inside a map collected to its own items", async () => {
+  const grid = flow("grid", { input: { rows: S.Array(S.Array(S.Number)) } })
+    .map("row", {
+      over: "rows",
+      as: "cells",
+      collect: { all: "ones" },
+      body: (row) =>
+        row.map("cell", {
+          over: "cells",
+          as: "n",
+          collect: { ones: "one" },
+          body: (cell) => cell.node("copy", { reads: ["n"], writes: { one: S.Number }, run: ({ n }) => ({ one: n }) })
+        })
+    })
+    .output("all")
+  const journal = await (await settledRun(grid, { rows: [[1, 2], [3]] })).journal()
+  expect(lineageOf(journal, "ones", { writtenBy: "row[0]/cell" }).origins[0]).toMatchObject({
+    writer: "row[0]/cell",
+    inputs: [{ id: "row[0]/cell[0]/copy#one" }, { id: "row[0]/cell[1]/copy#one" }]
+  })
+})
+
 it("folds a huge map", async () => {
   const list = Array.from({ length: 500 }, (_, index) => index)
   const journal = await (await settledRun(everything, { seed: 1, list })).journal()
