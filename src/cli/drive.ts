@@ -1,29 +1,21 @@
-import * as Cause from "effect/Cause"
-import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
 import type { Run } from "../engine/run-view.ts"
 import { StoreError } from "../engine/store.ts"
-import { type EventHook, type OpenEngine, openEngine } from "../index.ts"
-import { progress } from "../progress/index.ts"
+import type { OpenEngine } from "../index.ts"
 import { describeError } from "../runtime/failure.ts"
 import { converse } from "./answering/converse.ts"
 import { currentUser, hasTerminal } from "./answering/offer.ts"
-import { faultOf, servicesFailure, tellFailure, withFault } from "./failure.ts"
-import type { FlowModule } from "./load.ts"
+import { faultOf, tellFailure, withFault } from "./failure.ts"
 import { nextSteps } from "./next-steps.ts"
 import { Refusal } from "./refusal.ts"
 import { printRun, tell } from "./report.ts"
-import { placeInStore, withStore } from "./session.ts"
+import { type Opening, openForRuns, placeInStore, withStore } from "./open-engine.ts"
 import { commandLine, storeReminder } from "./shell.ts"
 import { type Stop, watchForStop } from "./stop.ts"
-import { type StoreChoice, storeLayer } from "./store.ts"
+import type { StoreChoice } from "./store.ts"
 import { loadTelemetry } from "./telemetry.ts"
 
-export interface Errand {
-  readonly module: FlowModule
-  readonly store: StoreChoice
+export interface Errand extends Opening {
   readonly json: boolean
-  readonly createsStore?: boolean
   /** Who answers on the terminal. */
   readonly by?: string | undefined
   /** Sets runs going, and gives their ids. */
@@ -34,28 +26,6 @@ export interface Errand {
 
 /** Gives undefined if the command is stopped first. */
 const unlessStopped = <A>(work: Promise<A>, stop: Stop): Promise<A | undefined> => Promise.race([work, stop.stopped])
-
-export const openFor = async (
-  {
-    module,
-    store,
-    createsStore = false,
-    recover = false,
-    onEvent = progress()
-  }: Pick<Errand, "module" | "store" | "createsStore"> & { readonly recover?: boolean; readonly onEvent?: EventHook },
-  telemetry: FlowModule["services"]
-): Promise<OpenEngine<never>> => {
-  let thrown: { readonly error: unknown } | undefined
-  const services = Layer.tapCause(Layer.provideMerge(module.services, telemetry), (cause) =>
-    Effect.sync(() => (thrown = { error: Cause.squash(cause) }))
-  )
-  const options = { flows: module.flows, definitions: module.definitions, services, recover, onEvent }
-  return openEngine({ ...options, store: await storeLayer(store, createsStore) }).catch((error: unknown) => {
-    if (thrown === undefined) throw error
-    const { _tag, message } = servicesFailure(thrown.error)
-    throw new Refusal({ reportAs: _tag, message })
-  })
-}
 
 const settle = async (
   engine: OpenEngine<never>,
@@ -116,7 +86,7 @@ const carryOn = async (engine: OpenEngine<never>, errand: Errand, stop: Stop): P
 export const drive = async (errand: Errand): Promise<void> => {
   const telemetry = await loadTelemetry()
   const stop = watchForStop(errand.store.kind === "memory" ? "cancel" : "suspend")
-  const engine = await unlessStopped(openFor(errand, telemetry.layer), stop)
+  const engine = await unlessStopped(openForRuns(errand, telemetry.layer), stop)
   if (engine === undefined) {
     const { _tag = "Cancelled", message = "Stopped before any run began." } = faultOf(stop.reason()) ?? {}
     throw new Refusal({ reportAs: _tag, message })

@@ -2,6 +2,7 @@ import type { Run } from "../engine/run-view.ts"
 import type { ErrorInfo } from "../graph/error-info.ts"
 import { describeError } from "../runtime/failure.ts"
 import { originOf } from "./origin.ts"
+import { Refusal } from "./refusal.ts"
 import { tell, tellProblem } from "./report.ts"
 import type { StopReason } from "./stop.ts"
 import { messageOf } from "./usage-error.ts"
@@ -16,6 +17,12 @@ export const faultOf = (stop: StopReason | undefined): ErrorInfo | undefined => 
   if (stop?.kind !== "uncaught") return undefined
   const message = `Nothing caught this error, so the run was stopped: ${messageOf(stop.error)}`
   return { _tag: "UncaughtError", message, path: "" }
+}
+
+/** Fails a command that serves, unless it was stopped at a person's wish. */
+export const throwIfFault = (stop: StopReason | undefined): void => {
+  const fault = faultOf(stop)
+  if (fault !== undefined) throw new Refusal({ reportAs: fault._tag, message: fault.message })
 }
 
 /** The reason for a stop comes first, and a failed undoing must still be told. */

@@ -9,7 +9,7 @@ import { isFlow, isNode } from "../builder/values.ts"
 import type { FlowGraph, Values } from "../graph/graph.ts"
 import { newestUrlOf, noteSource, registerModuleHooks } from "./module-hooks.ts"
 import { originOf } from "./origin.ts"
-import { messageOf, UsageError } from "./usage-error.ts"
+import { messageOf, UsageError, usageError } from "./usage-error.ts"
 
 /** A flow whose types the command line cannot know. A service that it lacks shows when it runs. */
 export type LoadedFlow = Runnable<Values, Values, unknown>
@@ -29,8 +29,6 @@ const extensions = [".ts", ".mts", ".cts", ".js", ".mjs", ".cjs"]
 
 export const isDefinition = (path: string): boolean => /\.(ya?ml|json)$/i.test(path)
 
-export const refuse = (message: string): Effect.Effect<never, UsageError> => Effect.fail(new UsageError({ message }))
-
 const cannotLoad = (path: string, error: unknown): UsageError =>
   new UsageError({
     message: `Cannot load ${originOf(error) ?? path}: ${messageOf(error)}`,
@@ -49,10 +47,14 @@ const importFile = Effect.fnUntraced(function* (path: string) {
     try: () => statSync(path, { throwIfNoEntry: false }),
     catch: (error) => cannotLoad(path, error)
   })
-  if (found === undefined) return yield* refuse(`There is no file ${path}.`)
-  if (found.isDirectory()) return yield* refuse(`${path} is a folder. Name the file that exports the flow.`)
+  if (found === undefined) {
+    // A bare word is most often a run's id, as in `keyflow resume march`.
+    const hint = extname(path) === "" ? " Name the module first, with its extension, such as flows.ts." : ""
+    return yield* usageError(`There is no file ${path}.${hint}`)
+  }
+  if (found.isDirectory()) return yield* usageError(`${path} is a folder. Name the file that exports the flow.`)
   if (!extensions.includes(extname(path)))
-    return yield* refuse(`${path} is not a module. Name a .ts or .js file, or a .yaml or .json definition.`)
+    return yield* usageError(`${path} is not a module. Name a .ts or .js file, or a .yaml or .json definition.`)
   registerModuleHooks()
   const loaded = new AbortController()
   return yield* Effect.tryPromise({
@@ -72,7 +74,8 @@ export const importModule = (
     // A CommonJS module's exports arrive as one object.
     const exported = Predicate.isObject(main) && !isFlow(main) && !isNode(main) ? { ...main, ...namespace } : namespace
     const services = exported["services"] ?? Layer.empty
-    if (!Layer.isLayer(services)) return yield* refuse(`The "services" that ${path} exports is not an Effect Layer.`)
+    if (!Layer.isLayer(services))
+      return yield* usageError(`The "services" that ${path} exports is not an Effect Layer.`)
     // The cast gives up types that only the module's own compiler could check.
     return { exported, services: services as unknown as FlowModule["services"] }
   })

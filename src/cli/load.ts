@@ -1,11 +1,9 @@
 import * as Effect from "effect/Effect"
 import { isFlow } from "../builder/values.ts"
 import { holdsSecret } from "../engine/registry.ts"
-import { type FlowModule, importModule, isDefinition, type LoadedFlow, refuse } from "./import-module.ts"
+import { type FlowModule, importModule, isDefinition, type LoadedFlow } from "./import-module.ts"
 import { withModel } from "./model.ts"
-import type { UsageError } from "./usage-error.ts"
-
-export type { FlowModule, LoadedFlow }
+import { type UsageError, usageError } from "./usage-error.ts"
 
 interface Purpose {
   /** The command is about one run that has begun, and that keeps its definition. */
@@ -25,7 +23,8 @@ export const loadModule = (
     const { exported, services } = yield* importModule(path)
     // The cast gives up types that only the module's own compiler could check.
     const flows = [...new Set(Object.values(exported))].filter(isFlow) as ReadonlyArray<LoadedFlow>
-    if (flows.length === 0) return yield* refuse(`${path} exports no flow. Export one, and end it with .output(...).`)
+    if (flows.length === 0)
+      return yield* usageError(`${path} exports no flow. Export one, and end it with .output(...).`)
     const defaultFlow = flows.find((flow) => flow === exported["default"])
     const graphs = flows.map(({ graph }) => graph)
     return {
@@ -47,20 +46,20 @@ export const chooseFlow = (module: FlowModule, id: string | undefined): Effect.E
   const ids = [...new Set(module.flows.map((flow) => flow.id))].join(", ")
   const named = module.flows.filter((flow) => id === undefined || flow.id === id)
   const [chosen, rival] = named.toSorted((a, b) => b.graph.version - a.graph.version)
-  if (chosen === undefined) return refuse(`${module.path} exports no flow "${id}". It has: ${ids}.`)
+  if (chosen === undefined) return usageError(`${module.path} exports no flow "${id}". It has: ${ids}.`)
   if (named.some((flow) => flow.id !== chosen.id)) {
-    return refuse(`${module.path} exports several flows. Choose one with --flow: ${ids}.`)
+    return usageError(`${module.path} exports several flows. Choose one with --flow: ${ids}.`)
   }
   return rival?.graph.version === chosen.graph.version
-    ? refuse(
+    ? usageError(
         `${module.path} exports several flows with the id "${chosen.id}". Give each an id or a version of its own.`
       )
     : Effect.succeed(chosen)
 }
 
-/** A module, less the flows that can have no stored run. */
+/** The flows that can have a stored run. */
+export const durableFlows = ({ flows }: FlowModule): ReadonlyArray<LoadedFlow> =>
+  flows.filter(({ graph }) => !holdsSecret(graph))
+
 export const loadDurable = (path: string, purpose?: Purpose): Effect.Effect<FlowModule, UsageError> =>
-  Effect.map(loadModule(path, purpose), (module) => ({
-    ...module,
-    flows: module.flows.filter(({ graph }) => !holdsSecret(graph))
-  }))
+  Effect.map(loadModule(path, purpose), (module) => ({ ...module, flows: durableFlows(module) }))

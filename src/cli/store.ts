@@ -49,9 +49,9 @@ export const chooseStore = (flag: string | undefined): StoreChoice => {
   return given === undefined ? { kind: "sqlite", file: defaultFile, isDefault: true } : storeNamed(given)
 }
 
-/** The store's file, if there is none yet. */
-export const missingFile = (store: StoreChoice): string | undefined =>
-  store.kind === "sqlite" && !existsSync(store.file) ? store.file : undefined
+/** Says so if the store's file is not there, which often means a wrong folder or a mistyped name. */
+export const storeAbsence = (store: StoreChoice): string | undefined =>
+  store.kind === "sqlite" && !existsSync(store.file) ? `There is no store at ${store.file}.` : undefined
 
 /** Unless asked to `create` it, a file that is not there stands for an empty store. Each loads only its own driver. */
 export const storeLayer = async (store: StoreChoice, create: boolean): Promise<Layer.Layer<Store, StoreError>> => {
@@ -60,7 +60,7 @@ export const storeLayer = async (store: StoreChoice, create: boolean): Promise<L
       ? (await import("../stores/postgres/index.ts")).postgres(store.url)
       : (await import("../cluster/index.ts")).cluster(store.url, store.cluster)
   }
-  return store.kind === "memory" || (!create && missingFile(store) !== undefined)
+  return store.kind === "memory" || (!create && storeAbsence(store) !== undefined)
     ? (await import("../stores/memory.ts")).memory()
     : (await import("../stores/sqlite/index.ts")).sqlite(store.file)
 }

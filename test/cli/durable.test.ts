@@ -61,7 +61,9 @@ describe.concurrent("a durable run", () => {
 
   it("is checked before a deploy, forked to a new version, cancelled and pruned", async () => {
     const keyflow = on("deploy.db")
-    await keyflow("run", "order.ts", "--input", '{"n":2}', "--id", "old")
+    const start = () => keyflow("run", "order.ts", "--input", '{"n":2}', "--id", "old")
+    expect((await start()).stderr).not.toContain("started before")
+    expect(await start()).toMatchObject({ status: 3, stderr: expect.stringContaining('"old" was started before') })
     expect((await keyflow("check", "leaky.ts")).json.runs).toMatchObject([
       { problems: [expect.stringContaining("Redacted")] }
     ])
@@ -120,6 +122,10 @@ describe.concurrent("a durable run", () => {
       status: 2,
       stderr: expect.stringContaining("--store memory")
     })
+    for (const command of [["runs"], ["prune", "--older-than", "1d"], ["resume", "order.ts"]]) {
+      const { stdout } = await project.keyflow(...command, "--store", "none/runs.db")
+      expect(stdout).toBe("There is no store at none/runs.db.\n")
+    }
     expect(existsSync(join(project.folder, "none"))).toBe(false)
   })
 })

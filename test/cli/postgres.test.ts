@@ -129,6 +129,8 @@ it("serves a cluster, and a moved store's crashed run, from two runners and a pr
   const times = (line: string) => lines.filter((each) => each === line).length
   expect([times("drafting"), times("sending")]).toEqual([4, 4])
   for (const { id } of ticks) expect(times(`ticked ${id}`), id).toBe(1)
+  expect(ended[0].stderr).toMatch(/^Serving .* as the runner at 127\.0\.0\.1:\d+\./m)
+  expect(ended[2].stderr).toMatch(/^Serving .* for a cluster's runners\./m)
   expect(ended[2].stderr).not.toMatch(/drafting|sending|ticked/)
 })
 

@@ -22,6 +22,8 @@ describe.concurrent("a user's mistake", () => {
   it.each([
     ["an unknown flag", ["run", "two.ts", "--inptu", "{}"], /--inptu[^]*keyflow run --help/],
     ["a missing module", ["run", "nowhere.ts"], /There is no file nowhere\.ts/],
+    ["a run's id in place of the module", ["resume", "march"], /no file march\. Name the module first/],
+    ["no input", first, /"count".*\n.*--input/],
     ["a syntax error", ["run", "syntax.ts"], /Cannot load syntax\.ts:2: /],
     ["a broken contract", ["run", "broken.js"], /broken\.js:3: .*Node "use".*"nothing"/],
     ["a module with no flow", ["run", "unfinished.ts"], /exports no flow.*\.output/],

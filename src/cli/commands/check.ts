@@ -1,16 +1,17 @@
 import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import type { StuckRun } from "../../engine/operations/control.ts"
+import { holdsSecret } from "../../engine/registry.ts"
 import type { OpenEngine } from "../../index.ts"
 import { plural } from "../../progress/text.ts"
 import { jsonFlag, moduleArgument } from "../arguments.ts"
-import { type LoadedFlow, loadModule } from "../load.ts"
+import type { LoadedFlow } from "../import-module.ts"
+import { durableFlows, loadModule } from "../load.ts"
 import { ExitStatus, reserveStdout } from "../process.ts"
 import { attempt, Refusal } from "../refusal.ts"
 import { printJson, printLines } from "../report.ts"
-import { withStore } from "../session.ts"
-import { chooseStore, missingFile, storeFlag } from "../store.ts"
-import { holdsSecret } from "../../engine/registry.ts"
+import { withStore } from "../open-engine.ts"
+import { chooseStore, storeAbsence, storeFlag } from "../store.ts"
 
 /** No engine holds a flow that has gained a secret, so its runs must be looked for here. */
 const findStuck = async (engine: OpenEngine<never>, flows: ReadonlyArray<LoadedFlow>): Promise<Array<StuckRun>> => {
@@ -43,15 +44,10 @@ export const check = Command.make(
     )
     yield* attempt(async () => {
       const store = chooseStore(options.store)
-      const stuck = await withStore(
-        store,
-        (engine) => findStuck(engine, module.flows),
-        module.flows.filter(({ graph }) => !holdsSecret(graph))
-      )
+      const stuck = await withStore(store, (engine) => findStuck(engine, module.flows), durableFlows(module))
       process.exitCode = stuck.length > 0 ? ExitStatus.failed : ExitStatus.completed
       if (json) return printJson({ ok: stuck.length === 0, runs: stuck })
-      const missing = missingFile(store)
-      const fine = missing === undefined ? "Every unfinished run can go on." : `There is no store at ${missing}.`
+      const fine = storeAbsence(store) ?? "Every unfinished run can go on."
       printLines([
         `The contracts hold. ${stuck.length === 0 ? fine : `${plural(stuck.length, "run")} could not go on under this code:`}`,
         ...stuck.flatMap(({ runId, flow, version, status, problems }) => [

@@ -4,12 +4,12 @@ import * as Effect from "effect/Effect"
 import * as Sink from "effect/Sink"
 import { Stdio } from "effect/Stdio"
 import { flowFlag, moduleArgument } from "../arguments.ts"
-import { openFor } from "../drive.ts"
-import { faultOf } from "../failure.ts"
+import { throwIfFault } from "../failure.ts"
 import { chooseFlow, loadDurable } from "../load.ts"
 import { nextSteps } from "../next-steps.ts"
+import { openForRuns } from "../open-engine.ts"
 import { reserveStdout, writeResult } from "../process.ts"
-import { attempt, Refusal } from "../refusal.ts"
+import { attempt } from "../refusal.ts"
 import { tell } from "../report.ts"
 import { watchForStop } from "../stop.ts"
 import { chooseStore, storeFlag } from "../store.ts"
@@ -50,7 +50,7 @@ export const mcp = Command.make(
       const stop = watchForStop("suspend")
       const held = module.flows.filter(({ id }) => flows.some((flow) => flow.id === id))
       const opening = { module: { ...module, flows: held }, store, createsStore: true, recover: true }
-      const engine = await openFor(opening, telemetry.layer)
+      const engine = await openForRuns(opening, telemetry.layer)
       try {
         await serve({
           engine,
@@ -67,8 +67,7 @@ export const mcp = Command.make(
         await engine.close()
         await telemetry.flush()
       }
-      const fault = faultOf(stop.reason())
-      if (fault !== undefined) throw new Refusal({ reportAs: fault._tag, message: fault.message })
+      throwIfFault(stop.reason())
     })
   })
 ).pipe(

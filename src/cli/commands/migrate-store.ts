@@ -19,7 +19,8 @@ const move = async (file: string, to: string | undefined, json: boolean): Promis
   if (json) return printJson({ moved })
   printLines([
     `Moved ${plural(moved.runs, "run")}, with ${plural(moved.journal, "journal row")} and ${plural(moved.waits, "wait")}.`,
-    `${file} keeps its data, but refuses to open from now on, so that no run goes on in both stores.`
+    `${file} keeps its data, but refuses to open from now on, so that no run goes on in both stores.`,
+    "Give the new URL to later commands, in KEYFLOW_STORE or with --store."
   ])
 }
 
@@ -54,6 +55,6 @@ export const migrateStore = Command.make(
 ).pipe(
   Command.withDescription("Move a SQLite store, with its unfinished runs, to PostgreSQL"),
   Command.withExamples([
-    { command: "keyflow migrate-store .keyflow/runs.db postgres://app@db/app", description: "Stop its workers first" }
+    { command: "keyflow migrate-store .keyflow/runs.db postgres://app@db/app", description: "Stop its engines first" }
   ])
 )

@@ -4,8 +4,8 @@ import { plural } from "../../progress/text.ts"
 import { jsonFlag, optionalText } from "../arguments.ts"
 import { attempt } from "../refusal.ts"
 import { printJson, printLines } from "../report.ts"
-import { withStore } from "../session.ts"
-import { chooseStore, storeFlag } from "../store.ts"
+import { withStore } from "../open-engine.ts"
+import { chooseStore, storeAbsence, storeFlag } from "../store.ts"
 import { UsageError } from "../usage-error.ts"
 
 const units = { seconds: 1000, minutes: 60_000, hours: 3_600_000, days: 86_400_000, weeks: 604_800_000 }
@@ -35,12 +35,13 @@ export const prune = Command.make(
     store: storeFlag,
     json: jsonFlag
   },
-  ({ olderThan, statuses, flow, store, json }) =>
+  ({ olderThan, statuses, flow, store: flag, json }) =>
     attempt(async () => {
       const filter = { olderThan: toMillis(olderThan), flow, ...(statuses.length > 0 && { statuses }) }
-      const pruned = await withStore(chooseStore(store), (engine) => engine.prune(filter))
+      const store = chooseStore(flag)
+      const pruned = await withStore(store, (engine) => engine.prune(filter))
       if (json) printJson({ pruned })
-      else printLines([`Deleted ${plural(pruned, "run")}.`])
+      else printLines([storeAbsence(store) ?? `Deleted ${plural(pruned, "run")}.`])
     })
 ).pipe(
   Command.withDescription("Delete runs that ended long ago, and give their space back"),

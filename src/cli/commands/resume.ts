@@ -7,17 +7,18 @@ import type { OpenEngine } from "../../index.ts"
 import { jsonFlag, moduleArgument, runArgument } from "../arguments.ts"
 import { budgetFlags, budgetOf } from "../budget.ts"
 import { drive, driveOne } from "../drive.ts"
-import { type FlowModule, loadDurable } from "../load.ts"
+import type { FlowModule } from "../import-module.ts"
+import { loadDurable } from "../load.ts"
 import { ExitStatus, reserveStdout } from "../process.ts"
 import { attempt } from "../refusal.ts"
 import { exitStatusOf, printJson, printLines } from "../report.ts"
-import { chooseStore, storeFlag } from "../store.ts"
+import { chooseStore, storeAbsence, type StoreChoice, storeFlag } from "../store.ts"
 import { UsageError } from "../usage-error.ts"
 import { runLines } from "../views/runs.ts"
 
-const printRuns = (runs: ReadonlyArray<Run>, json: boolean): void => {
+const printRuns = (runs: ReadonlyArray<Run>, store: StoreChoice, json: boolean): void => {
   if (json) printJson(runs)
-  else printLines(runs.length === 0 ? ["No run has crashed or is due."] : runLines(runs))
+  else printLines(runs.length === 0 ? [storeAbsence(store) ?? "No run has crashed or is due."] : runLines(runs))
   const statuses = new Set(runs.map(exitStatusOf))
   process.exitCode = [ExitStatus.failed, ExitStatus.paused].find((status) => statuses.has(status))
 }
@@ -47,7 +48,11 @@ export const resume = Command.make(
     return yield* attempt(() => {
       const errand = { module, store: chooseStore(options.store), json }
       return id === undefined
-        ? drive({ ...errand, begin: (engine) => resumeAll(engine, module), report: (runs) => printRuns(runs, json) })
+        ? drive({
+            ...errand,
+            begin: (engine) => resumeAll(engine, module),
+            report: (runs) => printRuns(runs, errand.store, json)
+          })
         : driveOne(errand, (engine) => engine.resume(id, { budget }).then(() => id))
     })
   })

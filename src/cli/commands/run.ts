@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto"
 import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
+import { holdsSecret } from "../../engine/registry.ts"
+import { canPause } from "../../graph/traverse.ts"
 import { decodeInput } from "../../runtime/json.ts"
 import { flowFlag, idFlag, jsonFlag, moduleArgument, optionalText } from "../arguments.ts"
 import { budgetFlags, budgetOf } from "../budget.ts"
@@ -10,9 +12,8 @@ import { readJson } from "../input.ts"
 import { chooseFlow, loadModule } from "../load.ts"
 import { reserveStdout } from "../process.ts"
 import { attempt } from "../refusal.ts"
+import { tell } from "../report.ts"
 import { chooseStore, storeFlag } from "../store.ts"
-import { holdsSecret } from "../../engine/registry.ts"
-import { canPause } from "../../graph/traverse.ts"
 import { UsageError } from "../usage-error.ts"
 
 export const run = Command.make(
@@ -31,9 +32,10 @@ export const run = Command.make(
     const given = yield* readJson(options.input ?? "{}", "--input")
     const module = yield* loadModule(options.module)
     const flow = yield* chooseFlow(module, options.flow)
+    const hint = options.input === undefined ? "\nGive the input as JSON, with --input." : ""
     const input = yield* Effect.mapError(
       decodeInput(flow.graph, given),
-      ({ _tag, message }) => new UsageError({ message, reportAs: _tag })
+      ({ _tag, message }) => new UsageError({ message: message + hint, reportAs: _tag })
     )
 
     yield* attempt(() => {
@@ -50,7 +52,12 @@ export const run = Command.make(
       // An id that is started again may belong to an older version.
       const flows = module.flows.filter((each) => each.id === flow.id)
       const errand = { module: { ...module, flows }, store, json, createsStore: true }
-      return driveOne(errand, (engine) => engine.start(flow, input, { id, budget }))
+      return driveOne(errand, async (engine) => {
+        const earlier = await engine.get(id, { json: true }).catch(() => undefined)
+        await engine.start(flow, input, { id, budget })
+        if (earlier !== undefined) tell(`The run "${id}" was started before. To start anew, give another --id.`)
+        return id
+      })
     })
   })
 ).pipe(

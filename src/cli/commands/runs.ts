@@ -3,10 +3,10 @@ import * as Flag from "effect/cli/Flag"
 import * as Option from "effect/Option"
 import { jsonFlag, optionalText } from "../arguments.ts"
 import { attempt } from "../refusal.ts"
-import { printJson, printLines } from "../report.ts"
-import { withStore } from "../session.ts"
+import { printJson, printLines, tell } from "../report.ts"
+import { withStore } from "../open-engine.ts"
 import { shellWord } from "../shell.ts"
-import { chooseStore, storeFlag } from "../store.ts"
+import { chooseStore, storeAbsence, storeFlag } from "../store.ts"
 import { runLines } from "../views/runs.ts"
 
 export const runs = Command.make(
@@ -30,13 +30,14 @@ export const runs = Command.make(
     store: storeFlag,
     json: jsonFlag
   },
-  ({ store, json, limit, ...filter }) =>
+  ({ store: flag, json, limit, ...filter }) =>
     attempt(async () => {
-      const found = await withStore(chooseStore(store), (engine) => engine.list({ ...filter, limit: limit + 1 }))
+      const store = chooseStore(flag)
+      const found = await withStore(store, (engine) => engine.list({ ...filter, limit: limit + 1 }))
       const page = found.slice(0, limit)
       if (json) printJson(page)
-      else printLines(page.length === 0 ? ["No runs."] : runLines(page))
-      if (found.length > limit) process.stderr.write(`There are more: add --before=${shellWord(page.at(-1)!.id)}\n`)
+      else printLines(page.length === 0 ? [storeAbsence(store) ?? "No runs."] : runLines(page))
+      if (found.length > limit) tell(`There are more: add --before=${shellWord(page.at(-1)!.id)}`)
     })
 ).pipe(
   Command.withDescription("List stored runs, newest first"),

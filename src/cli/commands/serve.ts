@@ -58,7 +58,7 @@ export const serve = Command.make(
     yield* attempt(async () => (await import("../serving/serve.ts")).serve(options))
   })
 ).pipe(
-  Command.withDescription("Run a worker, an HTTP API, triggers and the inspector"),
+  Command.withDescription("Run an engine with its HTTP API, triggers and inspector"),
   Command.withExamples([
     { command: "keyflow serve flows.ts --watch", description: "Serve flows while you edit them" },
     { command: "keyflow serve flows.ts --host 0.0.0.0 --allow-host flows.example.com", description: "Behind a proxy" },

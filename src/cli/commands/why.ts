@@ -4,7 +4,7 @@ import { contextAt, lineageOf } from "../../engine/history/index.ts"
 import { allFlag, jsonFlag, optionalText, runArgument, switchFlag } from "../arguments.ts"
 import { attempt, noSuchStep, Refusal } from "../refusal.ts"
 import { printJson, printLines } from "../report.ts"
-import { withStore } from "../session.ts"
+import { withStore } from "../open-engine.ts"
 import { chooseStore, storeFlag } from "../store.ts"
 import { lineageLines } from "../views/lineage.ts"
 

@@ -3,14 +3,13 @@ import type { OpenEngine } from "../../index.ts"
 import { describeError } from "../../runtime/failure.ts"
 import { createHandler, listen } from "../../server/index.ts"
 import { startTriggers } from "../../server/triggers/index.ts"
-import { openFor } from "../drive.ts"
-import { faultOf } from "../failure.ts"
+import { throwIfFault } from "../failure.ts"
 import { withModel } from "../model.ts"
 import { forgetSources } from "../module-hooks.ts"
 import { printResult } from "../process.ts"
 import { Refusal } from "../refusal.ts"
 import { tell } from "../report.ts"
-import { withStore } from "../session.ts"
+import { openForRuns, withStore } from "../open-engine.ts"
 import { watchForStop } from "../stop.ts"
 import { chooseStore } from "../store.ts"
 import { loadTelemetry } from "../telemetry.ts"
@@ -35,6 +34,9 @@ const takePort = async (handler: Api["handler"], port: number, host: string): Re
 }
 
 const namesOf = ({ flows }: Served): string => [...new Set(flows.map(({ id }) => id))].join(", ")
+
+const placeInCluster = (runner: string | undefined): string =>
+  runner === undefined ? "" : runner === "none" ? " for a cluster's runners" : ` as the runner at ${runner}`
 
 /** Loads the module again at each call. An edit that never finishes loading does not hold up the next. */
 const reloader = (load: () => Promise<Served>, adopt: (module: Served) => Promise<void>): (() => Promise<void>) => {
@@ -74,7 +76,10 @@ export const serve = async (options: ServeOptions): Promise<void> => {
   // An edit may add the first model node.
   const services = watch ? withModel(module.services, [], true) : module.services
   const opening = { module: { ...module, services }, store, createsStore: true, recover: true, onEvent: logRun }
-  const engine: OpenEngine<never> | undefined = await Promise.race([openFor(opening, telemetry.layer), stop.stopped])
+  const engine: OpenEngine<never> | undefined = await Promise.race([
+    openForRuns(opening, telemetry.layer),
+    stop.stopped
+  ])
 
   if (engine !== undefined) {
     const triggers = await startTriggers({
@@ -102,7 +107,9 @@ export const serve = async (options: ServeOptions): Promise<void> => {
     try {
       await adopt(module)
       ready.resolve(reloader(load, adopt))
-      tell(`Serving ${namesOf(module)}${watch ? ", and watching for edits" : ""}. The inspector:`)
+      tell(
+        `Serving ${namesOf(module)}${placeInCluster(options.runner)}${watch ? ", and watching for edits" : ""}. The inspector:`
+      )
       printResult(linkTo(server.url, token, open))
       await stop.stopped
     } finally {
@@ -112,6 +119,5 @@ export const serve = async (options: ServeOptions): Promise<void> => {
     }
     await Promise.all([server.close(), ...apis.map((each) => each.dispose())])
   }
-  const fault = faultOf(stop.reason())
-  if (fault !== undefined) throw new Refusal({ reportAs: fault._tag, message: fault.message })
+  throwIfFault(stop.reason())
 }

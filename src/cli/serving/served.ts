@@ -1,9 +1,9 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
-import { holdsSecret } from "../../engine/registry.ts"
 import { type AccessOptions, authenticator } from "../../server/access.ts"
 import { checkTriggers, isTrigger, type Trigger } from "../../server/triggers/trigger.ts"
-import { type FlowModule, loadModule } from "../load.ts"
+import type { FlowModule } from "../import-module.ts"
+import { durableFlows, loadModule } from "../load.ts"
 import { tell } from "../report.ts"
 import { messageOf, UsageError } from "../usage-error.ts"
 
@@ -31,7 +31,7 @@ const accessOf = ({ path, exports }: FlowModule, token: string): Access => {
 /** Loads a module, and checks all of it before any of it is used. */
 export const loadServed = async (path: string, token: string): Promise<Served> => {
   const module = await Effect.runPromise(loadModule(path))
-  const flows = module.flows.filter(({ graph }) => !holdsSecret(graph))
+  const flows = durableFlows(module)
   for (const { id } of module.flows.filter((flow) => !flows.includes(flow))) {
     tell(`keyflow: "${id}" is left out: it has a Redacted key, and no secret may reach a store.`)
   }
