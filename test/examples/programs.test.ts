@@ -25,6 +25,15 @@ describe.concurrent("the examples", () => {
     ])
   })
 
+  it("act once on each event that meets the condition", async () => {
+    expect(await linesOf("alerts")).toEqual([
+      "After reading-1: 0 alert(s)",
+      "Check the fish fridge: 11 °C",
+      "After reading-2: 1 alert(s)",
+      "After reading-2: 1 alert(s)"
+    ])
+  })
+
   it("cancel a declined trip's bookings, latest first", async () => {
     expect(await linesOf("booking")).toEqual([
       "Booked: flight for Lisbon",
