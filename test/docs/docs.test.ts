@@ -34,3 +34,28 @@ it("every link to a file leads to one", () => {
   expect(links.length).toBeGreaterThan(5)
   expect(links.filter((link) => !existsSync(join(root, link)))).toEqual([])
 })
+
+const anchorsOf = (text: string) =>
+  Array.from(text.matchAll(/^#+ (.*)$/gm), ([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-")
+  )
+
+it("every link to a section leads to one", () => {
+  const anchors = new Set(pages.flatMap(({ name, text }) => anchorsOf(text).map((anchor) => `${name}#${anchor}`)))
+  const links = pages.flatMap(({ name, text }) =>
+    Array.from(
+      text.matchAll(/\]\((?!https?:)([^)#]*)(#[^)]+)/g),
+      ([, target, anchor]) => (target === "" ? name : join(dirname(name), target)) + anchor
+    )
+  )
+  expect(links.length).toBeGreaterThan(5)
+  expect(links.filter((link) => !anchors.has(link))).toEqual([])
+})
+
+it("the README leads to every page", () => {
+  const readme = readFileSync(join(root, "README.md"), "utf8")
+  expect(pages.map(({ name }) => name).filter((name) => !readme.includes(`](${name})`))).toEqual(["README.md"])
+})
