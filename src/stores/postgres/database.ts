@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto"
-import { setTimeout } from "node:timers/promises"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import * as Semaphore from "effect/Semaphore"
 import type { StoreError } from "../../engine/store.ts"
+import { realPause } from "../../engine/worker.ts"
 import { type Database, Outage, type Session, type Sql } from "../sql/database.ts"
 import { appendFenced } from "./append.ts"
 import { explain, isContention, needsNewConnection } from "./errors.ts"
@@ -19,6 +19,8 @@ export interface PostgresDatabase extends Database {
   readonly isRecovering: () => boolean
   /** From now on, calls give up soon on a server that is away. */
   readonly hurry: () => void
+  /** Hangs a line up whenever the server falls silent on it, and closes it with the scope. */
+  readonly watch: (line: Line) => Effect.Effect<void, never, Scope.Scope>
 }
 
 const tick = 250
@@ -42,17 +44,26 @@ export const openDatabase = (
       if (awaySince !== undefined) backAt = performance.now()
       awaySince = undefined
     })
+    const lines = new Set<Line>()
+    const watch: PostgresDatabase["watch"] = (line) => {
+      lines.add(line)
+      return Effect.addFinalizer(() =>
+        Effect.sync(() => {
+          lines.delete(line)
+          line.close()
+        })
+      )
+    }
     const [reader, writer] = [lineTo(settings, onLoss), lineTo(settings, onLoss)]
+    yield* Effect.forEach([reader, writer], watch)
     const ticking = setInterval(() => {
       clock += tick
-      for (const line of [reader, writer]) line.watch(tick, Math.max(patience / 3, patienceInAHurry))
+      for (const line of lines) line.watch(tick, Math.max(patience / 3, patienceInAHurry))
     }, tick).unref()
     yield* Effect.addFinalizer(() =>
       Effect.sync(() => {
         clearInterval(ticking)
         patience = 0
-        reader.close()
-        writer.close()
       })
     )
 
@@ -66,9 +77,7 @@ export const openDatabase = (
             const passing = needsNewConnection(error) || isContention(error)
             // The first try may have met a connection that ended long ago.
             if (passing && (tries === 0 || clock - began < patience)) {
-              // Real time, since the server does not follow a test's Clock.
-              const pause = Effect.promise(() => setTimeout(Math.random() * Math.min(tick, 4 ** tries)))
-              return Effect.andThen(pause, () => from(tries + 1))
+              return Effect.andThen(realPause(Math.random() * Math.min(tick, 4 ** tries)), () => from(tries + 1))
             }
             const failure = explain(settings, error)
             const { message, cause } = failure
@@ -93,6 +102,7 @@ export const openDatabase = (
     )
     return {
       channel,
+      watch,
       read: (work) => patiently(reader, ({ query }) => work(query)),
       transact,
       appendFenced: (commits) => oneAtATime.withPermit(patiently(writer, (wire) => appendFenced(wire, commits))),

@@ -3,11 +3,11 @@
 import { randomBytes } from "node:crypto"
 import { once } from "node:events"
 import { extname } from "node:path"
-import { setTimeout } from "node:timers/promises"
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import type * as Scope from "effect/Scope"
+import { realPause } from "../../engine/worker.ts"
 import type { Liveness } from "../sql/database.ts"
 import type { Order, Report } from "./heartbeat.ts"
 import { lapse, lostConnection } from "./line.ts"
@@ -71,7 +71,7 @@ export const advisoryLock = (
       port ??= order()
       for (let waited = 0; waited < 2000; waited += 2) {
         if (isHeld()) return
-        yield* Effect.promise(() => setTimeout(2))
+        yield* realPause(2)
       }
       return yield* lostConnection(
         last !== undefined && "trouble" in last ? last.trouble : (threadFailure ?? "the server does not answer")

@@ -1,16 +1,14 @@
 // Chunks travel by NOTIFY, and not between runners, because the database knows who is asking and a runner does not.
 import { randomUUID } from "node:crypto"
 import { setTimeout } from "node:timers/promises"
-import * as PgConnection from "@effect/sql-pg/PgConnection"
 import * as Effect from "effect/Effect"
-import * as Latch from "effect/Latch"
-import * as Queue from "effect/Queue"
-import * as RcRef from "effect/RcRef"
+import * as Formatter from "effect/Formatter"
 import * as Result from "effect/Result"
 import type * as Scope from "effect/Scope"
 import type { Relay } from "../../engine/store.ts"
 import type { FlowEvent } from "../../runtime/events.ts"
 import type { PostgresDatabase } from "./database.ts"
+import { listenerOf } from "./listener.ts"
 import type { Settings } from "./settings.ts"
 
 /** In code points, of up to four bytes each. A payload must be under 8,000 bytes. */
@@ -18,7 +16,7 @@ const partLength = 1900
 /** Characters that may wait to be sent. Past this, events are dropped, so that a run is never held up. */
 const mostQueued = 1 << 24
 
-type Line = readonly [event: FlowEvent, after: number]
+type Message = readonly [event: FlowEvent, after: number]
 
 const notify = "SELECT 1 FROM json_array_elements_text(?::json) AS part, pg_notify(?, part)"
 
@@ -33,7 +31,7 @@ export interface PostgresRelay extends Relay {
 
 export const relayOf = Effect.fnUntraced(function* (
   settings: Settings,
-  { channel, read }: PostgresDatabase
+  database: PostgresDatabase
 ): Effect.fn.Return<PostgresRelay, never, Scope.Scope> {
   const self = randomUUID()
   const unsent = new Map<string, Promise<unknown>>()
@@ -44,13 +42,13 @@ export const relayOf = Effect.fnUntraced(function* (
   const flush = async (): Promise<void> => {
     const [parts, batch] = [JSON.stringify(partsOf(self, queued)), next]
     ;[queued, next] = ["", undefined]
-    await Effect.runPromiseExit(read((query) => query(notify, [parts, channel])))
+    await Effect.runPromiseExit(database.read((query) => query(notify, [parts, database.channel])))
     for (const [id, sending] of unsent) if (sending === batch) unsent.delete(id)
   }
 
   const listeners = new Map<string, Set<Relay["send"]>>()
   const unfinished = new Map<string, string>()
-  const receive = ({ payload }: PgConnection.Notification): void => {
+  const receive = (payload: string): void => {
     const [head = "", sender = "", number] = /^(\S+) (\d+) /.exec(payload) ?? []
     if (sender === self) return
     const lines = ((number === "0" ? "" : unfinished.get(sender)) + payload.slice(head.length)).split("\n")
@@ -58,40 +56,12 @@ export const relayOf = Effect.fnUntraced(function* (
     if (rest) unfinished.set(sender, rest)
     else unfinished.delete(sender)
     for (const line of lines) {
-      const [event, after]: Line = JSON.parse(line)
+      const [event, after]: Message = JSON.parse(line)
       for (const hear of listeners.get(event.runId) ?? []) hear(event, after)
     }
   }
 
-  let caughtUp: Effect.Effect<void> = Effect.void
-  const listening = yield* RcRef.make({
-    idleTimeToLive: "10 seconds",
-    acquire: Effect.gen(function* () {
-      const tried = Latch.makeUnsafe()
-      const listen = Effect.gen(function* () {
-        const connection = yield* (yield* PgConnection.make(settings.config)).pin
-        const notifications = yield* connection.listen(channel)
-        const receiveAll = Effect.map(Queue.clear(notifications), (taken) => taken.forEach(receive))
-        // The server passes on the notifications that it holds before it is ready for the next statement.
-        caughtUp = Effect.ignoreCause(
-          Effect.andThen(Effect.timeout(connection.query("SELECT 1"), "1 second"), receiveAll)
-        )
-        yield* Effect.addFinalizer(() =>
-          Effect.sync(() => {
-            caughtUp = Effect.void
-          })
-        )
-        yield* tried.open
-        return yield* Effect.forever(Effect.andThen(Queue.peek(notifications), receiveAll))
-      })
-      const pause = Effect.andThen(
-        tried.open,
-        Effect.promise(() => setTimeout(250))
-      )
-      yield* Effect.forkScoped(Effect.forever(Effect.andThen(Effect.exit(Effect.scoped(listen)), pause)))
-      yield* tried.await
-    })
-  })
+  const { hold, caughtUp } = yield* listenerOf(settings, database, receive)
 
   return {
     afterSending: (id, commit) => {
@@ -104,17 +74,20 @@ export const relayOf = Effect.fnUntraced(function* (
           )
     },
     send: (event, after) => {
-      const line = Result.getOrUndefined(Result.try(() => JSON.stringify([event, after] satisfies Line)))
+      const line = Result.getOrUndefined(Result.try(() => Formatter.formatJson([event, after] satisfies Message)))
       if (line === undefined || queued.length + line.length > mostQueued) return
       queued += `${line}\n`
       unsent.set(event.runId, (next ??= last = last.then(() => setTimeout(5)).then(flush)))
     },
-    caughtUp: Effect.suspend(() => caughtUp),
+    caughtUp,
     listen: (id, hear) =>
       Effect.acquireRelease(
         Effect.sync(() => listeners.set(id, (listeners.get(id) ?? new Set()).add(hear))),
         () =>
-          Effect.sync(() => listeners.get(id)?.delete(hear) && listeners.get(id)?.size === 0 && listeners.delete(id))
-      ).pipe(Effect.andThen(RcRef.get(listening)))
+          Effect.sync(() => {
+            listeners.get(id)?.delete(hear)
+            if (listeners.get(id)?.size === 0) listeners.delete(id)
+          })
+      ).pipe(Effect.andThen(hold))
   }
 })
