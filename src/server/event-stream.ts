@@ -1,3 +1,4 @@
+import * as Formatter from "effect/Formatter"
 import type { OpenEngine } from "../engine/open-engine.ts"
 
 const heartbeatMillis = 15_000
@@ -32,7 +33,8 @@ export const eventStream = (
     for (;;) {
       const { done, value } = await events.next()
       if (done === true) return undefined
-      if (value.seq === undefined) return `data: ${JSON.stringify(value)}\n\n`
+      // A chunk may be any value, such as a bigint or one that holds itself.
+      if (value.seq === undefined) return `data: ${Formatter.formatJson(value)}\n\n`
       count = value.seq === seq ? count + 1 : 1
       seq = value.seq
       if (seq > lastSeq || count > lastCount) return `id: ${seq}.${count}\ndata: ${JSON.stringify(value)}\n\n`

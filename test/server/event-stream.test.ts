@@ -33,6 +33,25 @@ it("follows a run through its pause", async () => {
   )
 })
 
+it("goes on past a chunk that is not JSON", async () => {
+  const go = Promise.withResolvers()
+  const ring = { name: "ring" }
+  const talk = flow("talk")
+    .node("say", {
+      run: async (_, { emit }) => {
+        await go.promise
+        for (const chunk of [1n, Object.assign(ring, { ring }), "last"]) emit(chunk)
+      }
+    })
+    .output()
+  const { admin, engine } = await served(talk)
+  const response = await admin.send(`/runs/${await engine.start(talk, {})}/events`)
+  go.resolve()
+  const events = messagesIn(await response.text()).map(({ event }) => event)
+  expect(events.flatMap(({ chunk }) => chunk ?? [])).toEqual(["1n", { name: "ring" }, "last"])
+  expect(events.at(-1).type).toBe("run.completed")
+})
+
 it("a reader that takes nothing holds up no run, and gets the chunks later", async () => {
   const go = Promise.withResolvers()
   const talk = flow("talk")
