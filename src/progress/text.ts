@@ -1,6 +1,8 @@
 import { inspect } from "node:util"
 import stringWidth from "string-width"
 
+export { formatDuration } from "./duration.ts"
+
 /** Control characters, line separators, and the marks that reorder the text around them. */
 const unsafe = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu
 
@@ -38,18 +40,6 @@ export const clip = (text: string, columns: number): string => {
     kept += segment
   }
   return columns > 0 ? `${kept}…` : ""
-}
-
-const twoDigits = (count: number): string => String(count).padStart(2, "0")
-
-export const formatDuration = (millis: number): string => {
-  if (millis < 0.95) return "<1 ms"
-  if (millis < 999.5) return `${Math.round(millis)} ms`
-  if (millis < 59_950) return `${(millis / 1000).toFixed(1)} s`
-  const seconds = Math.round(millis / 1000)
-  const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)]
-  if (hours === 0) return `${minutes}m ${twoDigits(seconds % 60)}s`
-  return hours < 24 ? `${hours}h ${twoDigits(minutes % 60)}m` : `${Math.floor(hours / 24)}d ${twoDigits(hours % 24)}h`
 }
 
 /** A time in UTC, to the second. One that no `Date` can hold is `never`. */

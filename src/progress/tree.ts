@@ -1,3 +1,4 @@
+import { stepOfWait } from "../engine/history/places.ts"
 import { withoutIndices } from "../graph/path.ts"
 import { addUsage, noUsage, type Usage } from "../graph/usage.ts"
 import type { FlowEvent, NodeKind } from "../runtime/events.ts"
@@ -91,9 +92,6 @@ const end = (row: Row, how: Tally, duration: number, detail = ""): void => {
   row.totalDuration += duration
   row.detail = detail
 }
-
-/** A question that is asked again has a new path, and is still the same step. */
-const stepOfWait = (path: string): string => path.replace(/:again\[\d+\]$/, "")
 
 /** One run's events, folded into rows. */
 export class RunTree {

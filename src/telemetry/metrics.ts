@@ -1,4 +1,5 @@
 import { type Meter, metrics } from "@opentelemetry/api"
+import { withoutIndices } from "../graph/path.ts"
 import type { EventHook, FlowEvent } from "../runtime/events.ts"
 
 // The SDK's own boundaries suit milliseconds. These run from a rule in memory to a slow model call.
@@ -55,7 +56,7 @@ const statusOf = (event: FlowEvent): string => event.type.slice(event.type.index
 /** Indices would make a time series of every map item. */
 const nodeLabels = (event: { flow: string; path: string }) => ({
   "keyflow.flow": event.flow,
-  "keyflow.node": event.path.replaceAll(/\[\d+\]/g, "")
+  "keyflow.node": withoutIndices(event.path)
 })
 
 /** What a server did not report is left out, and never counted as zero. */

@@ -1,6 +1,7 @@
 import type { SomeNode } from "../builder/types/node.ts"
 import type { Returned } from "../builder/types/result.ts"
 import type { FlowGraph, StepContext, Values } from "../graph/graph.ts"
+import { patternOf } from "../graph/path.ts"
 import type { StubFinder } from "../runtime/settings.ts"
 import { stubPlaces } from "./places.ts"
 
@@ -26,8 +27,6 @@ export const stub = <N extends SomeNode>(
   run: NoInfer<(input: N["~node"]["reads"], step: StepContext) => Returned<N["~node"]["writes"]>>
 ): Stub => run
 
-const index = /\[\d+\]/g
-
 const matches = (pattern: string, path: string): boolean => {
   const [wanted, actual] = [pattern.split("/"), path.split("/")]
   return (
@@ -36,13 +35,13 @@ const matches = (pattern: string, path: string): boolean => {
   )
 }
 
-const indexCount = (pattern: string): number => pattern.match(index)?.length ?? 0
+const indexCount = (pattern: string): number => pattern.split("[").length - 1
 
 /** Throws if a stub matches nothing, since the test would then run the real node. */
 export const stubFinder = (graph: FlowGraph, stubs: StubsByPath): StubFinder => {
   const places = stubPlaces(graph)
   for (const pattern of Object.keys(stubs)) {
-    if (!pattern.includes("[]") && places.some((place) => matches(pattern.replace(index, "[]"), place))) continue
+    if (!pattern.includes("[]") && places.some((place) => matches(patternOf(pattern), place))) continue
     const known = places.map((place) => place.replaceAll("[]", "")).join(", ")
     throw new Error(`The stub "${pattern}" matches no node in "${graph.id}". Its nodes are: ${known}.`)
   }

@@ -64,6 +64,7 @@ describe("stubs", () => {
     "fetchTitle",
     "visit/fetchTitle[0]",
     "visit[]/fetchTitle",
+    "visit[01]/fetchTitle",
     "visit/fetchTitle:undo"
   ])("are refused at %s, where no node is", async (path) => {
     await expect(runTest(titles, { links: [] }, { stubs: { [path]: {} } })).rejects.toThrow(

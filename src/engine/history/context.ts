@@ -1,5 +1,5 @@
 import type { Recorded, Source } from "../../runtime/entries.ts"
-import { isAside, type Place, Places, producerOf } from "./places.ts"
+import { isAside, isPart, type Place, Places, producerOf } from "./places.ts"
 import { Sources, splitSource } from "./sources.ts"
 
 /** A whole journal, read once. */
@@ -57,7 +57,7 @@ const readsOf = ({ sources }: History, place: Place): Keys =>
 const keysInside = (history: History, block: Place): Keys => {
   const { parent } = block
   if (parent === undefined) return new Map(history.input.map((name) => [name, `#${name}`]))
-  if (block.kind !== "arm" && block.kind !== "item" && block.kind !== "round") return readsOf(history, block)
+  if (!isPart(block)) return readsOf(history, block)
   const keys = keysAt(history, parent)
   if (block.kind === "round") passParts(keys, parent, block)
   for (const key of Object.keys(producerOf(parent)?.end?.sets ?? {})) keys.delete(key)
@@ -69,7 +69,7 @@ const keysInside = (history: History, block: Place): Keys => {
 export const keysAt = (history: History, place: Place): Keys => {
   const { parent, kind } = place
   if (parent === undefined) return passSteps(keysInside(history, place), place)
-  if (kind === "arm" || kind === "item" || kind === "round") return keysInside(history, place)
+  if (isPart(place)) return keysInside(history, place)
   if (kind === "fallback") return readsOf(history, parent)
   // A confirmation comes before its step has started.
   if (place.chosen) return readsOf(history, place.started === undefined ? (place.children[0] ?? place) : place)
@@ -85,21 +85,25 @@ export interface ContextKey {
   readonly fingerprint: string
 }
 
+/** The keys that a place could see, each with the value that `show` gives for its source. */
+export const contextOf = (
+  history: History,
+  place: Place,
+  show: (source: Source) => unknown
+): ReadonlyArray<ContextKey> =>
+  Array.from(keysAt(history, place), ([key, source]) => ({
+    key,
+    value: show(source),
+    writer: splitSource(source).path,
+    fingerprint: history.sources.fingerprintOf(source)
+  }))
+
 /**
  * The keys that the step at `path` could have read when it began, or undefined if the run has no such step.
  * The empty path gives the top level as it stands now.
  */
 export const contextAt = (journal: ReadonlyArray<Recorded>, path: string): ReadonlyArray<ContextKey> | undefined => {
   const history = readHistory(journal)
-  const { places, sources } = history
-  const place = places.at(path)
-  return (
-    place &&
-    Array.from(keysAt(history, place), ([key, source]) => ({
-      key,
-      value: sources.valueOf(source),
-      writer: splitSource(source).path,
-      fingerprint: sources.fingerprintOf(source)
-    }))
-  )
+  const place = history.places.at(path)
+  return place && contextOf(history, place, (source) => history.sources.valueOf(source))
 }

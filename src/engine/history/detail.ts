@@ -2,9 +2,9 @@ import type { ErrorInfo } from "../../graph/error-info.ts"
 import type { Values } from "../../graph/graph.ts"
 import type { Recorded, Source } from "../../runtime/entries.ts"
 import { describeError } from "../../runtime/failure.ts"
-import { type ContextKey, keysAt } from "./context.ts"
+import { type ContextKey, contextOf } from "./context.ts"
 import type { GrowingHistory } from "./growing.ts"
-import { type Sources, splitSource } from "./sources.ts"
+import type { Sources } from "./sources.ts"
 import type { TimelineStep } from "./timeline.ts"
 
 export interface Attempt {
@@ -67,11 +67,6 @@ export const detailOf = (history: GrowingHistory, path: string): StepDetail | un
       sets.flatMap(([key, source]) => (source === null ? [] : [[key, shown(sources, source)]]))
     ),
     attempts: attemptsOf(entries, step),
-    context: Array.from(keysAt(history, place), ([key, source]) => ({
-      key,
-      value: shown(sources, source),
-      writer: splitSource(source).path,
-      fingerprint: sources.fingerprintOf(source)
-    }))
+    context: contextOf(history, place, (source) => shown(sources, source))
   }
 }

@@ -1,15 +1,12 @@
 import type { Usage } from "../../graph/usage.ts"
 import type { ReadTrail, Recorded } from "../../runtime/entries.ts"
-import type { EventBody, Fingerprints, FlowEvent, WaitKind } from "../../runtime/events.ts"
+import type { EventBody, Fingerprints, FlowEvent } from "../../runtime/events.ts"
 import { report } from "../../runtime/failure.ts"
 import { Calls } from "./calls.ts"
-import { type Cut, isStep, type Place, type PlaceKind, Places } from "./places.ts"
+import { type Cut, isStep, isWaitKind, type Place, type PlaceKind, Places } from "./places.ts"
 import { Sources } from "./sources.ts"
 
-const waitKinds: ReadonlySet<PlaceKind> = new Set<WaitKind>(["approval", "signal", "confirm", "escalation", "sleep"])
 const containerKinds: ReadonlySet<PlaceKind> = new Set(["branch", "parallel", "map", "loop"])
-
-export const isWaitKind = (kind: PlaceKind): kind is WaitKind => waitKinds.has(kind)
 
 /** The fingerprints of what a step read, by context key. */
 export const readsByKey = (reads: ReadTrail = {}): Fingerprints =>

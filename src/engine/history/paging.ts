@@ -16,7 +16,7 @@ export interface PagedTimeline extends Timeline {
   readonly steps: ReadonlyArray<PagedStep>
 }
 
-const pageSize = 50
+export const pageSize = 50
 const urgency: ReadonlyArray<StepStatus> = ["failed", "timeout", "paused", "retrying", "running"]
 
 /** A step with only one page of its items or rounds, those that need attention first. */

@@ -1,5 +1,6 @@
+import { isWithin } from "../../graph/path.ts"
 import type { Recorded, StepEntry } from "../../runtime/entries.ts"
-import type { NodeKind } from "../../runtime/events.ts"
+import type { NodeKind, WaitKind } from "../../runtime/events.ts"
 import type { Failure } from "../../runtime/failure.ts"
 
 /** A step, or a part of a container that has no entries of its own: an arm, a map's item or a loop's round. */
@@ -38,15 +39,23 @@ export interface Change {
   readonly cut: ReadonlyArray<Cut>
 }
 
-export const isStep = (place: Place): place is Place & { kind: NodeKind } =>
-  place.kind !== "run" && place.kind !== "arm" && place.kind !== "item" && place.kind !== "round"
+export const isPart = ({ kind }: Place): boolean => kind === "arm" || kind === "item" || kind === "round"
+
+export const isStep = (place: Place): place is Place & { kind: NodeKind } => place.kind !== "run" && !isPart(place)
+
+const waitKinds: ReadonlySet<PlaceKind> = new Set<WaitKind>(["approval", "signal", "confirm", "escalation", "sleep"])
+
+export const isWaitKind = (kind: PlaceKind): kind is WaitKind => waitKinds.has(kind)
+
+/** A question that is asked again has a new path, and is still the same step. */
+export const stepOfWait = (path: string): string => path.replace(/:again\[\d+\]$/, "")
 
 /** `a/b`, `a[3]`, `a:undo`, `a:escalation[0]` and `a:again[1]:notify` all lie in `a`. */
-export const pathAround = (path: string): string => {
+const pathAround = (path: string): string => {
   const cut = Math.max(path.lastIndexOf("/"), path.lastIndexOf(":"))
   return path[cut] !== ":" && path.endsWith("]")
     ? path.slice(0, path.lastIndexOf("["))
-    : path.slice(0, Math.max(cut, 0)).replace(/:again\[\d+\]$/, "")
+    : stepOfWait(path.slice(0, Math.max(cut, 0)))
 }
 
 /** Whether it is one of keyflow's own steps beside a node, such as `pay:confirm`. */
@@ -67,9 +76,6 @@ export const movesStep = (entry: Recorded): entry is Move =>
   entry.path !== "" && !["calling", "usage", "note", "item"].includes(entry.type)
 
 const partKinds: Partial<Record<PlaceKind, PlaceKind>> = { branch: "arm", parallel: "arm", map: "item", loop: "round" }
-
-const holds = (path: string, inner: string): boolean =>
-  inner.startsWith(path) && (inner.length === path.length || "/:[".includes(inner.charAt(path.length)))
 
 const makePlace = (path: string, parent: Place | undefined, kind: PlaceKind, chosen = false): Place => ({
   path,
@@ -170,7 +176,7 @@ export class Places {
     for (const place of around.open) {
       this.#cutInside(place, failure, cut)
       const own = place.failed?.retryAt === undefined ? place.failed?.failure : undefined
-      cut.push({ place, failure: failure !== undefined && holds(place.path, failure.path) ? failure : own })
+      cut.push({ place, failure: failure !== undefined && isWithin(failure.path, place.path) ? failure : own })
     }
     around.open.clear()
     return cut
