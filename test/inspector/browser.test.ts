@@ -221,6 +221,24 @@ it("keeps a large map to a page, and goes to any item", async () => {
   expect(await items.count()).toBe(51)
 })
 
+it("opens a long flow where the run stands, and brings a chosen step into sight", async () => {
+  await server.start("long", "far", {})
+  await server.settled("far")
+  const page = await open({ token, run: "far" })
+  const isInSight = (link) => {
+    const { x, y, width, height } = link.getBoundingClientRect()
+    return link.contains(document.elementFromPoint(x + width / 2, y + height / 2))
+  }
+  const expectInSight = async (name) => {
+    for (const part of ["Graph", "Timeline"])
+      await poll(() => linkIn(region(page, part), name).evaluate(isInSight)).toBe(true)
+  }
+  await expectInSight("rest, paused")
+  await expectShown(page.getByText("never", { exact: true }))
+  await page.evaluate(() => location.assign("#run=far&step=step3"))
+  await expectInSight("step3, completed")
+})
+
 it("follows the system into dark mode, and says when a run does not exist", async () => {
   const page = await open({ token, run: "nothing" }, { colorScheme: "dark" })
   await expectShown(page.getByText('There is no run "nothing".'))

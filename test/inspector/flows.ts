@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
 import * as S from "effect/Schema"
-import { approval, flow, node } from "keyflow"
+import { approval, flow, node, sleep as sleepNode } from "keyflow"
 import { agent } from "keyflow/ai"
 
 export const refund = flow("refund", { input: { customer: S.String, amount: S.Number } })
@@ -79,6 +79,12 @@ export const squares = flow("squares", { input: { size: S.Number } })
     collect: { squares: "square" }
   })
   .output("squares")
+
+/** Too long for one screen. It ends in a sleep that outlasts every date. */
+export const long = Array.from({ length: 60 })
+  .reduce((steps, _, index) => steps.node(`step${index}`, { run: () => ({}) }), flow("long"))
+  .node(sleepNode("rest", { duration: 9e15 }))
+  .output()
 
 const credit = node("credit", {
   description: "Credits an account",

@@ -2,10 +2,11 @@ import { Handle, type NodeProps, Position } from "@xyflow/react"
 import type { ReactNode } from "react"
 import type { PagedStep } from "../../engine/history/paging.ts"
 import { patternOf } from "../../graph/path.ts"
+import { formatDuration } from "../../progress/duration.ts"
 import { link } from "../client/route.ts"
-import { count, duration } from "../parts/words.ts"
+import { count } from "../parts/words.ts"
 import { useScene } from "../run/scene.ts"
-import { isPart, shownPart } from "../run/steps.ts"
+import { isIndexed, shownPart } from "../run/steps.ts"
 import { isReader, roleOf } from "../run/trace-key.ts"
 import type { ArmNode, PortNode, StepNode } from "./layout.ts"
 
@@ -21,10 +22,10 @@ const boxOf = (path: string): string => patternOf(path).replace(/\[\]$/, "")
 
 const remarkOn = (step: PagedStep, chosen: string | undefined): string => {
   const part = shownPart(step, chosen)
-  const total = step.folded?.total ?? step.steps.filter(isPart).length
+  const total = step.folded?.total ?? step.steps.filter(isIndexed).length
   if (part) return `${part.kind} ${part.path.slice(step.path.length + 1, -1)} (${count(total)} in all)`
   if (step.status !== "completed" || step.endedAt === undefined) return step.status
-  return step.via ?? duration(step.endedAt - step.startedAt)
+  return step.via ?? formatDuration(step.endedAt - step.startedAt)
 }
 
 export const StepBox = ({ data: { shape } }: NodeProps<StepNode>): ReactNode => {

@@ -1,5 +1,6 @@
 import { Graph, layout } from "@dagrejs/dagre"
 import type { Edge, Node } from "@xyflow/react"
+import { isWithin, patternOf } from "../../graph/path.ts"
 import type { FlowShape, Shape } from "../../server/shape.ts"
 
 export type StepNode = Node<{ shape: Shape }, "step">
@@ -15,7 +16,7 @@ export interface Drawing {
   readonly edges: Array<Edge>
 }
 
-const leaf = { width: 176, height: 46 }
+export const leaf: { readonly width: number; readonly height: number } = { width: 176, height: 46 }
 const padding = 10
 const origin = { x: 0, y: 0 }
 
@@ -63,6 +64,10 @@ const drawStep = (shape: Shape, index: number): Drawing => {
   })
   return around(node, line(blocks, "LR", false), leaf.height, leaf.width)
 }
+
+/** The innermost box that holds the step at `path`. */
+export const boxAround = (nodes: ReadonlyArray<GraphNode>, path = ""): GraphNode | undefined =>
+  nodes.findLast((node) => node.type === "step" && isWithin(patternOf(path), node.data.shape.pattern))
 
 export const drawFlow = (flow: FlowShape): Drawing => {
   const port = (name: "input" | "output"): Drawing =>

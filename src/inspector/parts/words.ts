@@ -1,5 +1,6 @@
 import type { RunSummary } from "../../engine/run-view.ts"
 import type { Usage } from "../../graph/usage.ts"
+import { formatDuration } from "../../progress/duration.ts"
 
 /** `signOff` and `sign_off` become "Sign off". */
 export const labelOf = (name: string): string =>
@@ -10,24 +11,17 @@ export const labelOf = (name: string): string =>
     .trim()
     .replace(/^./u, (first) => first.toUpperCase())
 
-export const duration = (millis: number): string => {
-  if (millis < 1000) return `${Math.max(0, Math.round(millis))} ms`
-  if (millis < 60_000) return `${(millis / 1000).toFixed(1)} s`
-  const minutes = Math.floor(millis / 60_000)
-  if (minutes < 60) return `${minutes} min ${Math.floor(millis / 1000) % 60} s`
-  const hours = Math.floor(minutes / 60)
-  return hours < 24 ? `${hours} h ${minutes % 60} min` : `${Math.floor(hours / 24)} d ${hours % 24} h`
-}
-
 const dateTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" })
-export const moment = (time: number): string => dateTime.format(time)
+/** A sleep or a deadline may end later than any `Date` can. */
+export const moment = (time: number): string =>
+  Number.isNaN(new Date(time).getTime()) ? "never" : dateTime.format(time)
 
 export const count = (number: number | null): string => number?.toLocaleString() ?? "unknown"
 
 export const hasEnded = ({ status }: RunSummary): boolean => ["completed", "failed", "cancelled"].includes(status)
 
 export const runDuration = (run: RunSummary): string =>
-  duration((hasEnded(run) ? run.updatedAt : Date.now()) - run.createdAt)
+  formatDuration((hasEnded(run) ? run.updatedAt : Date.now()) - run.createdAt)
 
 const atLeast = (usage: Usage, figure: string): string => (usage.unknownCalls > 0 ? `at least ${figure}` : figure)
 

@@ -14,7 +14,7 @@ import { KeyPanel, Keys } from "./key-panel.tsx"
 import { RunHeader } from "./run-header.tsx"
 import { SceneContext } from "./scene.ts"
 import { StepPanel } from "./step-panel.tsx"
-import { loadTimeline, stepsByPattern } from "./steps.ts"
+import { loadTimeline, standingAt, stepsByPattern } from "./steps.ts"
 import { StreamedText } from "./streamed-text.tsx"
 import { Timeline } from "./timeline.tsx"
 import { traceKey } from "./trace-key.ts"
@@ -38,6 +38,10 @@ export const RunPage = ({ id, route, me }: { id: string; route: Route; me: Me })
   // Durations grow with no event, and a failed run can be resumed from elsewhere.
   usePolling(reload, value?.run.status !== "completed" && value?.run.status !== "cancelled")
 
+  const [lastSpotlight, setSpotlight] = useState<string>()
+  const spotlight = route.step ?? lastSpotlight ?? (value && standingAt(value.steps))
+  if (spotlight !== lastSpotlight) setSpotlight(spotlight)
+
   const may = flows.value?.find((flow) => flow.id === value?.run.flow)?.may
   const scene = useMemo(
     () =>
@@ -46,11 +50,12 @@ export const RunPage = ({ id, route, me }: { id: string; route: Route; me: Me })
         route,
         reload,
         byPattern: stepsByPattern(value.steps, route.step),
+        spotlight,
         traced: traced.value,
         mayStart: may?.start === true,
         turnPage: (path: string, offset: number) => setOffsets((last) => new Map(last).set(path, offset))
       },
-    [value, route, reload, traced.value, may]
+    [value, route, reload, spotlight, traced.value, may]
   )
   if (!scene)
     return (

@@ -13,6 +13,8 @@ export interface Scene {
   /** It grows whenever the run moves. */
   readonly seq: number
   readonly byPattern: ReadonlyMap<string, PagedStep>
+  /** The step to bring into sight: the last that was chosen, or at first the one where the run stands. */
+  readonly spotlight: string | undefined
   readonly traced: Traced | null | undefined
   readonly mayStart: boolean
   readonly reload: () => void

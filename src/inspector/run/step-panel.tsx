@@ -1,5 +1,6 @@
 import { type ReactNode, useEffect, useRef } from "react"
 import type { StepDetail } from "../../engine/history/detail.ts"
+import { formatDuration } from "../../progress/duration.ts"
 import { find, post, runPath } from "../client/api.ts"
 import { go } from "../client/route.ts"
 import { type Loaded, useLoad } from "../client/use-load.ts"
@@ -7,7 +8,7 @@ import { Action } from "../parts/action.tsx"
 import { Complaint, Failure } from "../parts/complaint.tsx"
 import { Facts } from "../parts/facts.tsx"
 import { Status } from "../parts/status.tsx"
-import { costOf, count, duration, moment, tokensOf } from "../parts/words.ts"
+import { costOf, count, moment, tokensOf } from "../parts/words.ts"
 import { Keys } from "./key-panel.tsx"
 import { useScene } from "./scene.ts"
 
@@ -26,7 +27,7 @@ const Detail = ({ detail }: { detail: StepDetail }): ReactNode => {
         facts={{
           Status: <Status status={step.status} />,
           Kind: step.kind,
-          Duration: endedAt !== undefined && duration(endedAt - step.startedAt),
+          Duration: endedAt !== undefined && formatDuration(endedAt - step.startedAt),
           "Arm taken": step.arm,
           Items: step.items !== undefined && count(step.items),
           Rounds: step.rounds,
@@ -49,7 +50,8 @@ const Detail = ({ detail }: { detail: StepDetail }): ReactNode => {
       <ol className="attempts" aria-label="Attempts">
         {attempts.map(({ attempt, startedAt, endedAt, error }, index) => (
           <li key={index} value={attempt}>
-            {moment(startedAt)} <span className="quiet">{endedAt !== undefined && duration(endedAt - startedAt)}</span>
+            {moment(startedAt)}{" "}
+            <span className="quiet">{endedAt !== undefined && formatDuration(endedAt - startedAt)}</span>
             <Failure error={error} />
           </li>
         ))}

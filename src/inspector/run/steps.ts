@@ -10,9 +10,15 @@ export interface LoadedTimeline extends PagedTimeline {
 
 export const flatten = (steps: Steps): Steps => steps.flatMap((step) => [step, ...flatten(step.steps)])
 
-export const isPart = ({ kind }: PagedStep): boolean => kind === "item" || kind === "round"
+export const isIndexed = ({ kind }: PagedStep): boolean => kind === "item" || kind === "round"
 
 export const isOpen = ({ status }: PagedStep): boolean => ["running", "paused", "retrying"].includes(status)
+
+/** The path of the innermost step that is under way, or else that the run failed at. Empty if there is none. */
+export const standingAt = (steps: Steps): string => {
+  const step = steps.find(isOpen) ?? steps.find(({ status }) => status === "failed" || status === "timeout")
+  return step === undefined ? "" : standingAt(step.steps) || step.path
+}
 
 const change = (steps: Steps, path: string, edit: (step: PagedStep) => PagedStep): Steps =>
   steps.map((step) => {
@@ -53,7 +59,7 @@ export const loadTimeline = async (
 
 /** The one item or round that stands for its map or loop. */
 export const shownPart = ({ kind, steps }: PagedStep, chosen = ""): PagedStep | undefined => {
-  const parts = steps.filter(isPart)
+  const parts = steps.filter(isIndexed)
   return (
     parts.find(({ path }) => isWithin(chosen, path)) ??
     parts.find(({ status }) => status === "failed") ??

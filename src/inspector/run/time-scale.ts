@@ -1,6 +1,5 @@
+import { isWaitKind } from "../../engine/history/places.ts"
 import { flatten, isOpen, type Steps } from "./steps.ts"
-
-export const waitKinds: ReadonlySet<string> = new Set(["approval", "signal", "confirm", "escalation", "sleep"])
 
 /** Gives a time's place on the timeline, from 0 to 100. */
 export type Scale = (time: number) => number
@@ -13,7 +12,7 @@ export const scaleOf = (steps: Steps, now: number): Scale => {
   const start = all[0]?.startedAt ?? now
   const end = all.reduce((latest, step) => Math.max(latest, endOf(step, now)), start + 1)
   const waits: Array<{ from: number; to: number }> = []
-  for (const step of all.filter(({ kind }) => waitKinds.has(kind))) {
+  for (const step of all.filter(({ kind }) => isWaitKind(kind))) {
     const [last, to] = [waits.at(-1), endOf(step, now)]
     if (last && step.startedAt <= last.to) last.to = Math.max(last.to, to)
     else waits.push({ from: step.startedAt, to })

@@ -1,14 +1,14 @@
 import { type ReactNode, useState } from "react"
-import type { Folded, PagedStep } from "../../engine/history/paging.ts"
+import { type Folded, type PagedStep, pageSize } from "../../engine/history/paging.ts"
+import { isWaitKind } from "../../engine/history/places.ts"
+import { formatDuration } from "../../progress/duration.ts"
 import { go, link } from "../client/route.ts"
-import { count, duration, hasEnded } from "../parts/words.ts"
+import { count, hasEnded } from "../parts/words.ts"
 import { useScene } from "./scene.ts"
 import { useStepDetail } from "./step-panel.tsx"
-import { isPart, shownPart } from "./steps.ts"
-import { endOf, type Scale, scaleOf, waitKinds } from "./time-scale.ts"
+import { isIndexed, shownPart } from "./steps.ts"
+import { endOf, type Scale, scaleOf } from "./time-scale.ts"
 import { isReader, roleOf } from "./trace-key.ts"
-
-const pageSize = 50
 
 interface Props {
   readonly step: PagedStep
@@ -55,20 +55,34 @@ const Pages = ({ path, folded: { total, offset, byStatus } }: { path: string; fo
   )
 }
 
+/** Unlike `scrollIntoView`, it never moves the page, which a narrow window has scrolled to the step's panel. */
+const bringIntoSight = (row: HTMLElement | null): void => {
+  for (const frame of [row?.closest(".timeline"), row?.closest(".column")]) {
+    if (!row || !frame) return
+    const top = row.getBoundingClientRect().top - frame.getBoundingClientRect().top
+    if (top < 0 || top + row.offsetHeight > frame.clientHeight) frame.scrollTop += top - frame.clientHeight / 2
+  }
+}
+
 const Row = ({ parent, shown, ...props }: Props & { parent: string; shown: boolean }): ReactNode => {
   const { step, scale, now } = props
   const { path, kind, status, steps, folded, startedAt } = step
-  const { route, traced } = useScene()
+  const { route, spotlight, traced } = useScene()
   const [toggled, setToggled] = useState<boolean>()
-  const open = steps.length > 0 && (toggled ?? (shown || !isPart(step)))
-  const name = isPart(step)
+  const open = steps.length > 0 && (toggled ?? (shown || !isIndexed(step)))
+  const name = isIndexed(step)
     ? `${kind} ${path.slice(parent.length + 1, -1)}`
     : path.slice(parent.length).replace(/^[/:]/, "")
   const retried = kind !== "map" && kind !== "loop" && (step.attempts > 1 || step.crashes > 0 || status === "retrying")
   const part = shownPart(step, route.step)
   return (
     <li>
-      <div className="row" data-status={status} data-role={traced && roleOf(traced, path, isReader(traced, step))}>
+      <div
+        className="row"
+        ref={path === spotlight ? bringIntoSight : undefined}
+        data-status={status}
+        data-role={traced && roleOf(traced, path, isReader(traced, step))}
+      >
         {steps.length > 0 && (
           <button
             type="button"
@@ -82,14 +96,14 @@ const Row = ({ parent, shown, ...props }: Props & { parent: string; shown: boole
           <span className="name" title={path}>
             <i className="mark" /> {name} {step.attempts > 1 && <small>×{step.attempts}</small>}
           </span>
-          <span className="track" data-shape={waitKinds.has(kind) ? "wait" : steps.length > 0 ? "span" : undefined}>
+          <span className="track" data-shape={isWaitKind(kind) ? "wait" : steps.length > 0 ? "span" : undefined}>
             {retried ? (
               <AttemptBars {...props} />
             ) : (
               <Bar from={scale(startedAt)} to={scale(endOf(step, now))} status={status} />
             )}
           </span>
-          <span className="took">{duration(endOf(step, now) - startedAt)}</span>
+          <span className="took">{formatDuration(endOf(step, now) - startedAt)}</span>
         </a>
       </div>
       {open && folded && <Pages path={path} folded={folded} />}
