@@ -18,8 +18,6 @@ import {
 
 export type Committed = RunStatus | "lost" | StoreError
 
-const noWrites = { writes: {} }
-
 /** An answer this old may have reached a process that was frozen, and whose lease has ended since. */
 const staleAfter = 2000
 
@@ -60,9 +58,9 @@ export class JournalWriter extends Journal {
     const [timed, seq] = [Object.assign(entry, { time }), this.seq + 1]
     this.#rows.push(encodeEntry(seq, timed))
     const recorded = Object.assign(timed, { seq })
-    if (recorded.type === "completed" && !this.#options.keepsWrites) Object.assign(recorded, noWrites)
     for (const wait of this.#trackWaits(recorded)) this.#closed.add(wait)
     super.apply(recorded)
+    if (recorded.type === "completed" && !this.#options.keepsWrites) this.#forgetValues(recorded)
     this.#schedule()
   }
 
@@ -91,6 +89,12 @@ export class JournalWriter extends Journal {
       if (this.#committing === undefined) send()
       else this.#committing.push(send)
     })
+  }
+
+  #forgetValues({ type, path, seq, time }: Recorded<"completed">): void {
+    const record = this.records.get(path)!
+    record.started = undefined
+    record.end = { type, path, seq, time }
   }
 
   /** Gives the waits that this entry closes. */

@@ -4,7 +4,7 @@ import type { Entry, Recorded, RunEntry } from "./entries.ts"
 export interface StepRecord {
   /** The `seq` of its first entry. Rollbacks go by this, latest first. */
   readonly first: number
-  started?: Recorded<"started">
+  started?: Recorded<"started"> | undefined
   readonly failures: Array<Recorded<"failed">>
   /** The `seq` at which each crash with this step in flight came to light. */
   crashes?: Array<number>

@@ -6,6 +6,11 @@ import type { Dialect, Parameter, Query, Sql } from "./database.ts"
 export interface Bulk<Request, A> {
   /** Serves requests of one kind, with a result for each, in order. */
   (query: Query, requests: ReadonlyArray<Request>): Sql<ReadonlyArray<A>>
+  /**
+   * Its callers go on before others'. An engine that finishes the runs it has begun before it begins a flood of new
+   * ones ends them sooner, and in far less memory.
+   */
+  readonly goesFirst?: true
   /** Does the same with no transaction around it, if it can. */
   readonly alone?: (requests: ReadonlyArray<Request>) => Effect.Effect<ReadonlyArray<A>, StoreError> | undefined
 }

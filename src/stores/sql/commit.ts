@@ -90,17 +90,21 @@ const commitDistinct = Effect.fnUntraced(function* (query: Query, commits: Reado
 
 const onlyAppends = ({ batch }: Commit) => batch.rows.length > 0 && !changesRun(batch) && !changesWaits(batch)
 
-const fitOneStatement = (commits: ReadonlyArray<Commit>) =>
-  commits.flatMap(({ batch }) => batch.rows).reduce((sum, { entry }) => sum + entry.length, 0) < 8_000_000
+const fitOneStatement = (commits: ReadonlyArray<Commit>) => {
+  let characters = 0
+  for (const { batch } of commits) for (const { entry } of batch.rows) characters += entry.length
+  return characters < 8_000_000
+}
 
 export const committer = ({ appendFenced }: Database): Bulk<Commit, RunStatus | "lost"> =>
   // A run's second commit is fenced only after its first, which may end the lease.
   Object.assign(
     distinctBy(({ lease }: Commit) => lease.key, commitDistinct),
-    appendFenced && {
-      alone: (commits: ReadonlyArray<Commit>) =>
-        commits.every(onlyAppends) && fitOneStatement(commits)
-          ? Effect.map(appendFenced(commits), (held) => held.map((holds) => (holds ? "running" : "lost")))
-          : undefined
+    {
+      goesFirst: true as const,
+      alone: (commits: ReadonlyArray<Commit>) => {
+        if (appendFenced === undefined || !commits.every(onlyAppends) || !fitOneStatement(commits)) return undefined
+        return Effect.map(appendFenced(commits), (held) => held.map((holds) => (holds ? "running" : "lost")))
+      }
     }
   )

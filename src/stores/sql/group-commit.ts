@@ -49,7 +49,11 @@ const serveAlone = (group: ReadonlyArray<Job>) => {
 }
 
 /** What callers do next runs at once and queues their next writes, so this bounds a turn, and the group that follows. */
-const resumedInOneTurn = 100
+const resumedInOneTurn = 128
+/** Each kind of write gets this many even so, and never waits for the others to run out. */
+const leastResumed = 8
+
+const rankOf = ({ goesFirst }: Job["bulk"]) => (goesFirst ? 0 : 1)
 
 /**
  * Gives the writes that arrive in one turn of the event loop one transaction, and so one sync. Their callers go on a
@@ -74,9 +78,12 @@ export const groupCommits = Effect.fnUntraced(function* (
   }
 
   const resumeSome = (): void => {
-    for (const [kind, line] of finished) {
-      for (const resume of line.splice(0, resumedInOneTurn)) resume()
+    let room = resumedInOneTurn
+    for (const [kind, line] of [...finished].toSorted(([a], [b]) => rankOf(a) - rankOf(b))) {
+      const resumed = line.splice(0, Math.max(room, leastResumed))
+      room -= resumed.length
       if (line.length === 0) finished.delete(kind)
+      for (const resume of resumed) resume()
     }
   }
 

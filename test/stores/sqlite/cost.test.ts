@@ -103,3 +103,18 @@ it("neither scans nor sorts among 100,000 runs", async () => {
   )
   expect(steps).toContain("SEARCH runs USING INDEX runs_refused (flow=? AND version=?)")
 })
+
+it("lets a flood of new runs in a few at a time while others commit, and starves neither", async () => {
+  const { store } = await watched(temporaryFile())
+  const leases = await Promise.all(Array.from({ length: 200 }, (_, n) => store.start(`busy${n}`)))
+  let [commits, flooding] = [0, true]
+  const busy = leases.map(async (lease) => {
+    for (let seq = 2; flooding; seq++, commits++) await store.commit(lease, { now: 20, rows: rows(seq) })
+  })
+  const commitsSeen = await Promise.all(
+    Array.from({ length: 160 }, (_, n) => store.start(`new${n}`).then(() => commits))
+  )
+  flooding = false
+  await Promise.all(busy)
+  expect(new Set(commitsSeen).size).toBe(20)
+})
