@@ -1,11 +1,12 @@
-// The random kills, for as long as you like: node test/crash/soak.ts --rounds 50 --seed 7000 --postgres
+// Random kills, and then many runs through one engine: npm run soak -- --seed 1 --kills 1000 --runs 100000 --postgres
 import { randomInt } from "node:crypto"
 import { parseArgs } from "node:util"
 import { startPostgres } from "../support/postgres.ts"
+import { manyRuns } from "./support/many-runs.ts"
 import { placeStoresOn } from "./support/place.ts"
 import { killAtRandom } from "./support/random-kills.ts"
 
-const defaults = { seed: randomInt(1e9), rounds: 10, flows: 100, kills: 20, processes: 2 }
+const defaults = { seed: randomInt(1e9), kills: 1000, runs: 100_000, flows: 100, processes: 2 }
 const {
   values: { postgres, ...values }
 } = parseArgs({
@@ -16,7 +17,7 @@ const {
     )
   }
 })
-const { rounds, seed, ...size }: any = Object.fromEntries(
+const { seed, kills, runs, ...size }: any = Object.fromEntries(
   Object.entries(values).map(([name, text]) => {
     if (!/^\d+$/.test(text)) throw new Error(`--${name} must be a whole number.`)
     return [name, Number(text)]
@@ -26,8 +27,12 @@ const { rounds, seed, ...size }: any = Object.fromEntries(
 await using server = postgres ? await startPostgres() : undefined
 if (server) placeStoresOn(server.url)
 
-for (let round = 0; round < rounds; round++) {
-  const first = seed + round * size.flows
+const totals: Record<string, number> = { killed: 0 }
+for (let first = seed; totals.killed < kills; first += size.flows) {
   process.stdout.write(`seed ${first}: `)
-  console.log(JSON.stringify(await killAtRandom({ seed: first, ...size })))
+  const round = await killAtRandom({ ...size, seed: first, kills: Math.min(20, kills - totals.killed) })
+  console.log(JSON.stringify(round))
+  for (const [name, count] of Object.entries(round)) totals[name] = (totals[name] ?? 0) + count
 }
+console.log(`In all: ${JSON.stringify(totals)}`)
+if (runs > 0) await manyRuns(runs, (sample) => console.log(JSON.stringify(sample)))
