@@ -12,6 +12,7 @@ import * as SqlRunnerStorage from "effect/cluster/SqlRunnerStorage"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
 import * as RpcSerialization from "effect/rpc/RpcSerialization"
 import { StoreError } from "../engine/store.ts"
 import { describeError } from "../runtime/failure.ts"
@@ -58,7 +59,9 @@ const runnerStorage = (settings: Settings) => {
 
 const socketServer = ({ host, port }: Address) =>
   explained(NodeSocketServer.layer({ host, port }), ({ reason: { cause } }) => {
-    const message = `The runner cannot listen on port ${port} of ${host}: ${describeError(cause).message}`
+    const inUse = Predicate.hasProperty(cause, "code") && cause.code === "EADDRINUSE"
+    const reason = inUse ? "it is in use. Give each runner a port of its own." : describeError(cause).message
+    const message = `The runner cannot listen on port ${port} of ${host}: ${reason}`
     return new StoreError({ message, cause })
   })
 

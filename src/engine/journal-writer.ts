@@ -5,13 +5,13 @@ import { isWithin } from "../graph/path.ts"
 import type { Entry, Recorded } from "../runtime/entries.ts"
 import { Journal } from "../runtime/journal.ts"
 import { encodeEntry } from "./entry-codec.ts"
+import type { RunStatus } from "./status.ts"
 import {
   type Batch,
   type JournalRow,
   type Lease,
   type OpenWait,
   type Release,
-  type RunStatus,
   StoreError,
   type StoreService
 } from "./store.ts"

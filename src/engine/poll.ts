@@ -3,9 +3,10 @@ import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import * as Logger from "effect/Logger"
 import type * as Scope from "effect/Scope"
+import { realPause } from "./real-pause.ts"
 import type { Registry } from "./registry.ts"
 import type { StoreService } from "./store.ts"
-import { realPause, type Worker } from "./worker.ts"
+import type { Worker } from "./worker.ts"
 
 const pollPause = 100
 const reapPause = 500

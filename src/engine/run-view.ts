@@ -1,7 +1,7 @@
 import type { ErrorInfo } from "../graph/error-info.ts"
 import type { Question, Values } from "../graph/graph.ts"
 import type { Budget, Usage } from "../graph/usage.ts"
-import type { RunStatus } from "./store.ts"
+import type { RunStatus } from "./status.ts"
 
 /** A run's id. The one that `start` gives also carries the type of the run's output. */
 export type RunId<Output = Values> = string & { readonly "~output"?: Output }

@@ -5,14 +5,13 @@ import type * as Scope from "effect/Scope"
 import type { FlowEvent } from "../runtime/events.ts"
 import type { NodeCache } from "../runtime/node/cache-store.ts"
 import type { Placement } from "./placement.ts"
+import type { EndedStatus, RunStatus } from "./status.ts"
 
 /** The store cannot be opened, read or written. The message names the cause, such as a full disk. */
 export class StoreError extends Data.TaggedError("StoreError")<{
   readonly message: string
   readonly cause?: unknown
 }> {}
-
-export type RunStatus = "pending" | "running" | "paused" | "completed" | "failed" | "cancelled"
 
 /** An index over a run's journal. Times are milliseconds since the epoch; the store reads no clock. */
 export interface RunRow {
@@ -197,7 +196,7 @@ export interface StoreService {
   readonly prune: (
     filter: {
       readonly before: number
-      readonly statuses: ReadonlyArray<"completed" | "failed" | "cancelled">
+      readonly statuses: ReadonlyArray<EndedStatus>
       readonly flow?: string | undefined
     },
     now: number

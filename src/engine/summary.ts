@@ -4,6 +4,7 @@ import { type Budget, noUsage, type Usage } from "../graph/usage.ts"
 import type { Texts } from "../runtime/entries.ts"
 import { describeError, type Failure } from "../runtime/failure.ts"
 import type { RunSummary } from "./run-view.ts"
+import { hasEnded } from "./status.ts"
 import type { RunRow } from "./store.ts"
 import { storeError } from "./stored-error.ts"
 
@@ -50,9 +51,6 @@ export const listed = (row: RunRow): RunSummary => {
     ...(forkedFrom !== undefined && { forkedFrom })
   }
 }
-
-export const hasEnded = ({ status }: Pick<RunRow, "status">): boolean =>
-  status === "completed" || status === "failed" || status === "cancelled"
 
 const settledHorizon = 60_000
 

@@ -6,6 +6,7 @@ import type { FlowGraph } from "../graph/graph.ts"
 import type { RunOptions } from "../runtime/run-state.ts"
 import { requireFit } from "./audit.ts"
 import { anywhere, type Placement } from "./placement.ts"
+import { realPause } from "./real-pause.ts"
 import { refuse } from "./refusal.ts"
 import type { Registry } from "./registry.ts"
 import type { Claim, Lease, StoreError, StoreService } from "./store.ts"
@@ -21,13 +22,6 @@ export interface WorkerOptions {
   readonly runOptions: RunOptions
   readonly maxRuns: number
 }
-
-/** On the machine's own timers: how often an engine looks at its store has nothing to do with a test's clock. */
-export const realPause = (millis: number): Effect.Effect<void> =>
-  Effect.callback((resume) => {
-    const timer = setTimeout(() => resume(Effect.void), millis)
-    return Effect.sync(() => clearTimeout(timer))
-  })
 
 const storeRetryPause = 500
 

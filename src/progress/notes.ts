@@ -1,6 +1,7 @@
 import type { ErrorInfo } from "../graph/error-info.ts"
 import type { FlowEvent, Outcome } from "../runtime/events.ts"
-import { formatDuration, oneLine, plural } from "./text.ts"
+import { formatDuration } from "./duration.ts"
+import { oneLine, plural } from "./text.ts"
 
 /** Something that went wrong at one path, or that its node remarked on. */
 export interface Note {

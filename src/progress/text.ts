@@ -1,8 +1,6 @@
 import { inspect } from "node:util"
 import stringWidth from "string-width"
 
-export { formatDuration } from "./duration.ts"
-
 /** Control characters, line separators, and the marks that reorder the text around them. */
 const unsafe = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu
 

@@ -1,5 +1,4 @@
-import { stepOfWait } from "../engine/history/places.ts"
-import { withoutIndices } from "../graph/path.ts"
+import { stepOfWait, withoutIndices } from "../graph/path.ts"
 import { addUsage, noUsage, type Usage } from "../graph/usage.ts"
 import type { FlowEvent, NodeKind } from "../runtime/events.ts"
 import { extendTail, modelTextOf } from "./model-text.ts"

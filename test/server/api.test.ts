@@ -49,6 +49,12 @@ it("cancels, resumes and forks", async () => {
   expect((await admin.read("/runs?status=paused&status=cancelled")).runs).toHaveLength(2)
 })
 
+it("lists a body's fields when it is given another", async () => {
+  const { admin } = await served(gated("pay"))
+  const { body } = await admin.post("/flows/pay/runs", { amount: 1 })
+  expect(body.error.message).toMatch(/^The body has an invalid "amount"\. Its fields are "input", .*"id"/)
+})
+
 it("refuses each bad request with its status, and names the field", async () => {
   const { admin } = await served(gated("pay"))
   await admin.toRest("pay", { id: "r", input: { amount: 1 } })

@@ -2,6 +2,7 @@ import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import type { StuckRun } from "../../engine/operations/control.ts"
 import { holdsSecret } from "../../engine/registry.ts"
+import { unfinishedStatuses } from "../../engine/status.ts"
 import type { OpenEngine } from "../../index.ts"
 import { plural } from "../../progress/text.ts"
 import { jsonFlag, moduleArgument } from "../arguments.ts"
@@ -19,7 +20,7 @@ const findStuck = async (engine: OpenEngine<never>, flows: ReadonlyArray<LoadedF
   for (const { id: flow } of flows.filter(({ graph }) => holdsSecret(graph))) {
     const unfinished = await engine.list({
       flow,
-      status: ["pending", "running", "paused"],
+      status: unfinishedStatuses,
       limit: Number.MAX_SAFE_INTEGER
     })
     for (const { id: runId, version, status } of unfinished) {

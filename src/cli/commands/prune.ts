@@ -1,5 +1,6 @@
 import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
+import { endedStatuses } from "../../engine/status.ts"
 import { plural } from "../../progress/text.ts"
 import { jsonFlag, optionalText } from "../arguments.ts"
 import { attempt } from "../refusal.ts"
@@ -27,7 +28,7 @@ export const prune = Command.make(
       Flag.withMetavar("AGE"),
       Flag.withDescription('How long ago a run must have ended, such as "30 days" or 12h')
     ),
-    statuses: Flag.Literals("status", ["completed", "failed", "cancelled"]).pipe(
+    statuses: Flag.Literals("status", endedStatuses).pipe(
       Flag.withDescription("Which runs; may be repeated (default: completed and cancelled)"),
       Flag.atLeast(0)
     ),

@@ -1,6 +1,7 @@
 import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Option from "effect/Option"
+import { runStatuses } from "../../engine/status.ts"
 import { jsonFlag, optionalText } from "../arguments.ts"
 import { attempt } from "../refusal.ts"
 import { printJson, printLines, tell } from "../report.ts"
@@ -13,7 +14,7 @@ export const runs = Command.make(
   "runs",
   {
     flow: optionalText("flow", "ID", "Only this flow's runs"),
-    status: Flag.Literals("status", ["pending", "running", "paused", "completed", "failed", "cancelled"]).pipe(
+    status: Flag.Literals("status", runStatuses).pipe(
       Flag.withDescription("Only runs in this status"),
       Flag.optional,
       Flag.map(Option.getOrUndefined)

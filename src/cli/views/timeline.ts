@@ -1,6 +1,7 @@
 import type { StepStatus, TimelineStep } from "../../engine/history/index.ts"
+import { formatDuration } from "../../progress/duration.ts"
 import { describeOutcome, pausedMark } from "../../progress/notes.ts"
-import { formatCount, formatDuration, formatTime, oneLine, plural } from "../../progress/text.ts"
+import { formatCount, formatTime, oneLine, plural } from "../../progress/text.ts"
 import { describeUsage } from "../../progress/usage.ts"
 import { table } from "./table.ts"
 

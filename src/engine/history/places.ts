@@ -1,4 +1,4 @@
-import { isWithin } from "../../graph/path.ts"
+import { isWithin, stepOfWait } from "../../graph/path.ts"
 import type { Recorded, StepEntry } from "../../runtime/entries.ts"
 import type { NodeKind, WaitKind } from "../../runtime/events.ts"
 import type { Failure } from "../../runtime/failure.ts"
@@ -46,9 +46,6 @@ export const isStep = (place: Place): place is Place & { kind: NodeKind } => pla
 const waitKinds: ReadonlySet<PlaceKind> = new Set<WaitKind>(["approval", "signal", "confirm", "escalation", "sleep"])
 
 export const isWaitKind = (kind: PlaceKind): kind is WaitKind => waitKinds.has(kind)
-
-/** A question that is asked again has a new path, and is still the same step. */
-export const stepOfWait = (path: string): string => path.replace(/:again\[\d+\]$/, "")
 
 /** `a/b`, `a[3]`, `a:undo`, `a:escalation[0]` and `a:again[1]:notify` all lie in `a`. */
 const pathAround = (path: string): string => {

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { FlowGraph, NodeStep } from "../../graph/graph.ts"
-import { patternOf } from "../../graph/path.ts"
+import { patternOf, stepOfWait } from "../../graph/path.ts"
 import { placesIn } from "../../graph/traverse.ts"
 import { Forbidden, InvalidInput, InvalidWrite } from "../../runtime/errors.ts"
 import { catching, describeError } from "../../runtime/failure.ts"
@@ -111,7 +111,7 @@ export const answer = Effect.fnUntraced(function* (
       )
     })
 
-  const call = questions.get(path.replace(/:again\[\d+\]$/, ""))
+  const call = questions.get(stepOfWait(path))
   const early = signalAt(flow, path)
   const step = call?.step ?? early
   if (step === undefined) return yield* notOpen("has no wait at")

@@ -5,9 +5,10 @@ import { checkBudget } from "../../runtime/meter.ts"
 import { requireFit } from "../audit.ts"
 import type { Core } from "../core.ts"
 import type { EngineClosed, FlowChanged, NoSuchRun, UnknownFlow } from "../errors.ts"
-import type { RunRow, RunStatus, StoreError } from "../store.ts"
+import { type EndedStatus, hasEnded, type RunStatus, unfinishedStatuses } from "../status.ts"
+import type { RunRow, StoreError } from "../store.ts"
 import { loadRun, requireRow } from "../stored-run.ts"
-import { hasEnded, summaryOf } from "../summary.ts"
+import { summaryOf } from "../summary.ts"
 import { settled } from "./look.ts"
 import type { StartOptions } from "./start.ts"
 
@@ -71,7 +72,7 @@ export interface PruneOptions {
   /** Runs that ended at least this long ago are deleted. */
   readonly olderThan: Duration.Input
   /** Completed and cancelled ones by default: a failed run can still be resumed. */
-  readonly statuses?: ReadonlyArray<"completed" | "failed" | "cancelled"> | undefined
+  readonly statuses?: ReadonlyArray<EndedStatus> | undefined
   readonly flow?: string | undefined
 }
 
@@ -125,7 +126,7 @@ export const check = Effect.fnUntraced(function* ({
     do {
       page = yield* store.list({
         flow,
-        status: ["pending", "running", "paused"],
+        status: unfinishedStatuses,
         limit: pageSize,
         before: page.at(-1)?.id
       })

@@ -7,9 +7,10 @@ import type { Core } from "../core.ts"
 import { decodeEntry } from "../entry-codec.ts"
 import type { EngineClosed, NoSuchRun } from "../errors.ts"
 import { journalEvents } from "../history/events.ts"
+import { hasEnded } from "../status.ts"
 import type { StoreError } from "../store.ts"
 import { requireRow } from "../stored-run.ts"
-import { hasEnded, hasSettled } from "../summary.ts"
+import { hasSettled } from "../summary.ts"
 import { attend } from "./look.ts"
 
 /** `seq` is that of the journal's entry. Chunks and warnings are not journaled, and have none. */

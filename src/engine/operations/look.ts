@@ -8,9 +8,10 @@ import { audit } from "../audit.ts"
 import { type Core, whileOpen } from "../core.ts"
 import type { EngineClosed, NoSuchRun } from "../errors.ts"
 import type { Run, Wait } from "../run-view.ts"
+import { hasEnded } from "../status.ts"
 import type { RunRow, StoreError } from "../store.ts"
 import { loadRun, requireRow } from "../stored-run.ts"
-import { hasEnded, hasSettled, listed, summaryOf } from "../summary.ts"
+import { hasSettled, listed, summaryOf } from "../summary.ts"
 
 export interface LookOptions {
   /** Gives the output in JSON form, in which a date or a bigint is a string. */

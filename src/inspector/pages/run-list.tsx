@@ -1,6 +1,6 @@
 import type { ReactNode } from "react"
 import type { RunSummary } from "../../engine/run-view.ts"
-import type { RunStatus } from "../../engine/store.ts"
+import { runStatuses } from "../../engine/status.ts"
 import { get } from "../client/api.ts"
 import { link, type Route } from "../client/route.ts"
 import { useLoad, usePolling } from "../client/use-load.ts"
@@ -9,8 +9,6 @@ import { Filter, FlowFilter } from "../parts/filter.tsx"
 import { Pager } from "../parts/pager.tsx"
 import { Status } from "../parts/status.tsx"
 import { costOf, moment, runDuration } from "../parts/words.ts"
-
-const statuses: ReadonlyArray<RunStatus> = ["pending", "running", "paused", "completed", "failed", "cancelled"]
 
 const Row = ({ run }: { run: RunSummary }): ReactNode => (
   <tr>
@@ -42,7 +40,7 @@ export const RunList = ({ route }: { route: Route }): ReactNode => {
       <div className="heading">
         <h1>Runs</h1>
         <FlowFilter route={route} />
-        <Filter route={route} name="status" options={statuses} />
+        <Filter route={route} name="status" options={runStatuses} />
       </div>
       <Complaint error={error} />
       <div className="card flush">

@@ -1,4 +1,5 @@
 import type { RunSummary } from "../../engine/run-view.ts"
+import { hasEnded } from "../../engine/status.ts"
 import type { Usage } from "../../graph/usage.ts"
 import { formatDuration } from "../../progress/duration.ts"
 
@@ -17,8 +18,6 @@ export const moment = (time: number): string =>
   Number.isNaN(new Date(time).getTime()) ? "never" : dateTime.format(time)
 
 export const count = (number: number | null): string => number?.toLocaleString() ?? "unknown"
-
-export const hasEnded = ({ status }: RunSummary): boolean => ["completed", "failed", "cancelled"].includes(status)
 
 export const runDuration = (run: RunSummary): string =>
   formatDuration((hasEnded(run) ? run.updatedAt : Date.now()) - run.createdAt)

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react"
+import { hasEnded } from "../../engine/status.ts"
 import { post, runPath } from "../client/api.ts"
 import { link } from "../client/route.ts"
 import { SchemaForm } from "../forms/schema-form.tsx"
@@ -6,7 +7,7 @@ import { Action } from "../parts/action.tsx"
 import { Failure } from "../parts/complaint.tsx"
 import { Facts } from "../parts/facts.tsx"
 import { Status } from "../parts/status.tsx"
-import { costOf, hasEnded, moment, runDuration, tokensOf } from "../parts/words.ts"
+import { costOf, moment, runDuration, tokensOf } from "../parts/words.ts"
 import { useScene } from "./scene.ts"
 
 const budgetForm = {

@@ -5,8 +5,9 @@ import * as HttpApiMiddleware from "effect/http-api/HttpApiMiddleware"
 import { status, StreamSse } from "effect/http-api/HttpApiSchema"
 import * as OpenApi from "effect/http-api/OpenApi"
 import * as Schema from "effect/Schema"
+import { runStatuses } from "../../engine/status.ts"
 import { eventIdPattern } from "../event-stream.ts"
-import { replies, runStatuses } from "./replies.ts"
+import { replies } from "./replies.ts"
 
 const { Json, String: Text, optionalKey } = Schema
 

@@ -1,5 +1,6 @@
 // What the API gives, for its OpenAPI document. Times are milliseconds since the epoch.
 import * as Schema from "effect/Schema"
+import { runStatuses } from "../../engine/status.ts"
 import type { Shape } from "../shape.ts"
 
 const { Array: List, Boolean: Flag, Finite, Int, Literals, NullOr, String: Text, Struct, optionalKey } = Schema
@@ -13,8 +14,6 @@ const Count = NullOr(Finite)
 
 /** It may have other fields too. */
 const open = (fields: Readonly<Record<string, Described>>): Described => Schema.StructWithRest(Struct(fields), [Values])
-
-export const runStatuses = ["pending", "running", "paused", "completed", "failed", "cancelled"] as const
 
 const ErrorInfo = open({ _tag: Text, message: Text, path: Text }).annotate({ identifier: "ErrorInfo" })
 

@@ -18,28 +18,18 @@ import { eventStream } from "../event-stream.ts"
 import { Histories } from "../histories.ts"
 import { refusal, replyTo } from "../refusal.ts"
 import { flowShapeOf } from "../shape.ts"
+import type { EventOutcome, IncomingEvent } from "../triggers/dispatch.ts"
 import { api, NamesTheField } from "./endpoints.ts"
 import { listFlows, listRuns, listWaits } from "./lists.ts"
 import { forkRun, settledRun, startRun } from "./runs.ts"
 import { View } from "./view.ts"
-
-export interface NamedEvent {
-  readonly name: string
-  readonly id?: string | undefined
-  readonly data?: unknown
-}
-
-export interface Delivery {
-  readonly started: ReadonlyArray<string>
-  readonly delivered: ReadonlyArray<{ readonly runId: string; readonly path: string }>
-}
 
 export interface RouteOptions {
   readonly engine: OpenEngine<never>
   /** Where the inspector's links to traces go. */
   readonly jaegerUrl?: string | undefined
   /** Takes what is posted to `/api/events/<name>`. It must check the caller's rights itself. */
-  readonly onEvent?: ((event: NamedEvent, caller: Caller) => Promise<Delivery>) | undefined
+  readonly onEvent?: ((event: IncomingEvent, caller: Caller) => Promise<EventOutcome>) | undefined
 }
 
 export interface Routes {
@@ -68,7 +58,12 @@ const reply = (
     )
   )
 
-const formatIssues = SchemaIssue.makeFormatterStandardSchemaV1()
+const formatIssues = SchemaIssue.makeFormatterStandardSchemaV1({
+  leafHook: (issue) =>
+    issue._tag === "UnexpectedKey" && issue.ast._tag === "Objects"
+      ? `Its fields are ${issue.ast.propertySignatures.map(({ name }) => JSON.stringify(name)).join(", ")}`
+      : SchemaIssue.defaultLeafHook(issue)
+})
 
 const namesTheField = HttpApiMiddleware.layerSchemaErrorTransform(NamesTheField, ({ kind, cause }) => {
   const { path = [], message = cause.message } = formatIssues(cause.issue).issues[0] ?? {}

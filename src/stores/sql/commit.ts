@@ -1,8 +1,9 @@
 import * as Effect from "effect/Effect"
-import type { Batch, Release, RunStatus } from "../../engine/store.ts"
+import { hasEnded, type RunStatus } from "../../engine/status.ts"
+import type { Batch, Release } from "../../engine/store.ts"
 import { type Bulk, distinctBy, each, overValues, time, whole } from "./bulk.ts"
 import type { Commit, Database, Parameter, Query, Sql } from "./database.ts"
-import { append, hasEnded } from "./rows.ts"
+import { append } from "./rows.ts"
 import { changeWaits, closeOpenWaits } from "./waits.ts"
 
 interface Held {
@@ -56,7 +57,7 @@ const release = overValues(
 const outcomeOf = ({ status, wakeAt, seen }: Release, nudges: number, now: number) =>
   status === "paused" && nudges > seen
     ? { status: "pending" as const, wakeAt: now }
-    : { status, wakeAt: hasEnded(status) ? null : wakeAt }
+    : { status, wakeAt: hasEnded({ status }) ? null : wakeAt }
 
 const commitDistinct = Effect.fnUntraced(function* (query: Query, commits: ReadonlyArray<Commit>) {
   const nudges = new Map<number, number>()
@@ -74,8 +75,8 @@ const commitDistinct = Effect.fnUntraced(function* (query: Query, commits: Reado
     if (count === undefined) return "lost"
     if (batch.release === undefined) return "running"
     const { status, wakeAt } = outcomeOf(batch.release, count, batch.now)
-    released.push(key, status, wakeAt, batch.release.refused === true ? 1 : 0, hasEnded(status) ? 0 : 1)
-    if (hasEnded(status)) ended.push(key)
+    released.push(key, status, wakeAt, batch.release.refused === true ? 1 : 0, hasEnded({ status }) ? 0 : 1)
+    if (hasEnded({ status })) ended.push(key)
     return status
   })
   const appended = append(

@@ -1,9 +1,10 @@
 // What anyone may tell a run, and how its owner hears of it.
 import * as Effect from "effect/Effect"
-import type { Inbox, RunStatus, Settled, StoreService } from "../../engine/store.ts"
+import { hasEnded, type RunStatus } from "../../engine/status.ts"
+import type { Inbox, Settled, StoreService } from "../../engine/store.ts"
 import { type Bulk, distinctBy, overValues, time, whole } from "./bulk.ts"
 import type { Parameter, Query, Sql } from "./database.ts"
-import { fromName, hasEnded, toName } from "./rows.ts"
+import { fromName, toName } from "./rows.ts"
 import { waitKey } from "./waits.ts"
 
 // One statement, so that the count of nudges and the settlements are of the same moment.
@@ -87,7 +88,7 @@ const verdict = (status: RunStatus, wait: StoredWait | undefined, [, , , how, no
   if (typeof wait?.settlement === "string") return { outcome: "taken", settlement: wait.settlement }
   const accepts =
     wait === undefined
-      ? how === "early" && !hasEnded(status)
+      ? how === "early" && !hasEnded({ status })
       : wait.state === "open" && (how === "expiry" || wait.deadline === null || now < wait.deadline)
   return { outcome: accepts ? "settled" : "not open" }
 }

@@ -1,10 +1,9 @@
 import * as Effect from "effect/Effect"
-import type { FlowVersion, JournalRow, RunFilter, RunRow, RunStatus } from "../../engine/store.ts"
+import { runStatuses } from "../../engine/status.ts"
+import type { FlowVersion, JournalRow, RunFilter, RunRow } from "../../engine/store.ts"
 import { each, overValues, whole } from "./bulk.ts"
 import type { Parameter, Query, Sql } from "./database.ts"
 import { fromName, runColumns, type StoredRun, toLimit, toName, toRunRow, toWhole } from "./rows.ts"
-
-const everyStatus: ReadonlyArray<RunStatus> = ["pending", "running", "paused", "completed", "failed", "cancelled"]
 
 const selectRun = (query: Query, id: string) =>
   query<StoredRun>(`SELECT ${runColumns} FROM runs WHERE id = ?`, [toName(id)])
@@ -15,9 +14,9 @@ export const get = (query: Query, id: string): Sql<RunRow | undefined> =>
 /** Merges a range of an index for each status, so that no filter sorts or skips rows. */
 export const list: (query: Query, filter: RunFilter) => Sql<ReadonlyArray<RunRow>> = Effect.fnUntraced(function* (
   query: Query,
-  { flow, status = everyStatus, limit = 50, before }: RunFilter
+  { flow, status = runStatuses, limit = 50, before }: RunFilter
 ) {
-  const statuses = everyStatus.filter((one) => (typeof status === "string" ? status === one : status.includes(one)))
+  const statuses = runStatuses.filter((one) => (typeof status === "string" ? status === one : status.includes(one)))
   if (statuses.length === 0) return []
   let select = `SELECT ${runColumns} FROM runs WHERE status = ?`
   const parameters: Array<Parameter> = []

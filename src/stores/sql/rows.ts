@@ -1,4 +1,4 @@
-import type { JournalRow, RunRow, RunStatus } from "../../engine/store.ts"
+import type { JournalRow, RunRow } from "../../engine/store.ts"
 import { overValues } from "./bulk.ts"
 import type { Parameter, Query, Sql } from "./database.ts"
 
@@ -13,9 +13,6 @@ export const toLimit = (limit: number): number => (limit > 0 ? Math.min(Math.flo
 /** PostgreSQL compares a column of integers with nothing but an integer. */
 export const toWhole = (bound: number): number =>
   Math.max(Number.MIN_SAFE_INTEGER, Math.min(Math.floor(bound), Number.MAX_SAFE_INTEGER))
-
-export const hasEnded = (status: RunStatus): boolean =>
-  status === "completed" || status === "failed" || status === "cancelled"
 
 export const runColumns = "key, id, flow, version, status, created_at, updated_at, wake_at, summary"
 

@@ -1,15 +1,12 @@
-import { setTimeout } from "node:timers/promises"
 import * as Effect from "effect/Effect"
 import * as References from "effect/References"
 import type { SqlClient } from "effect/sql/SqlClient"
+import { realPause } from "../../engine/real-pause.ts"
 import type { StoreError } from "../../engine/store.ts"
 import type { Database, Dialect, Parameter, Query, Session, Sql } from "../sql/database.ts"
 import { busy, codeOf, explain } from "./errors.ts"
 
 const dialect: Dialect = { forUpdate: "", indexed: (text) => text, mergesUnions: true, pipelines: false }
-
-// Real time, since a lock that another process holds does not follow a test's Clock.
-const pause = (millis: number) => Effect.promise(() => setTimeout(millis))
 
 /** Tries again while the file is locked, for up to `patience` milliseconds. */
 export const whenUnlocked = <A>(file: string, patience: number, work: Sql<A>): Effect.Effect<A, StoreError> => {
@@ -18,7 +15,7 @@ export const whenUnlocked = <A>(file: string, patience: number, work: Sql<A>): E
       if (codeOf(error) !== busy || waited >= patience) return Effect.fail(explain(file, error))
       // Counting pauses leaves out any time for which this process was itself stopped or busy.
       const millis = 1 + Math.floor(Math.random() * Math.min(20, 2 + waited / 50))
-      return Effect.andThen(pause(millis), () => from(waited + millis))
+      return Effect.andThen(realPause(millis), () => from(waited + millis))
     })
   return from(0)
 }
@@ -67,10 +64,10 @@ export const sqliteDatabase = (client: SqlClient, file: string, patience: number
       const left = (yield* freeSomePages)[0]?.freelist_count ?? 0
       if (left === 0 || left >= before) break
       before = left
-      yield* pause(1)
+      yield* realPause(1)
     }
     // A long reader, such as a backup, puts the rest off until SQLite's next checkpoint.
-    for (let tries = 0; tries < 20 && (yield* checkpoint)[0]?.busy === 1; tries++) yield* pause(10)
+    for (let tries = 0; tries < 20 && (yield* checkpoint)[0]?.busy === 1; tries++) yield* realPause(10)
   })
 
   return { read, transact, shrink }

@@ -6,6 +6,7 @@ import { jsonSchemaOf } from "../../ai/json-schema.ts"
 import type { Runnable } from "../../builder/runnable.ts"
 import type { OpenEngine } from "../../engine/open-engine.ts"
 import type { Run } from "../../engine/run-view.ts"
+import { hasEnded, runStatuses } from "../../engine/status.ts"
 import type { Values } from "../../graph/graph.ts"
 import type { ErrorInfo } from "../../graph/error-info.ts"
 import { describeError } from "../../runtime/failure.ts"
@@ -39,7 +40,7 @@ const replySchema = (output: Schema.Constraint): Values => {
   const { schema, definitions } = Schema.toJsonSchemaDocument(
     Schema.Struct({
       runId: Schema.String,
-      status: Schema.Literals(["pending", "running", "paused", "completed", "failed", "cancelled"]),
+      status: Schema.Literals(runStatuses),
       output: Schema.optionalKey(output),
       waits: Schema.Array(
         Schema.Struct({ path: Schema.String, kind: Schema.String, description: Schema.optionalKey(Schema.String) })
@@ -53,7 +54,7 @@ const replySchema = (output: Schema.Constraint): Values => {
 
 /** What a wait reads is for whoever answers it, so the client is not shown that. */
 const replyOf = ({ id, status, output, waits, error }: Run): Reply => {
-  const ended = status === "completed" || status === "failed" || status === "cancelled"
+  const ended = hasEnded({ status })
   const structured = {
     runId: id,
     status,

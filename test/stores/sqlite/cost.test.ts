@@ -107,14 +107,15 @@ it("neither scans nor sorts among 100,000 runs", async () => {
 it("lets a flood of new runs in a few at a time while others commit, and starves neither", async () => {
   const { store } = await watched(temporaryFile())
   const leases = await Promise.all(Array.from({ length: 200 }, (_, n) => store.start(`busy${n}`)))
-  let [commits, flooding] = [0, true]
+  let commits = 0
+  const flood = new AbortController()
   const busy = leases.map(async (lease) => {
-    for (let seq = 2; flooding; seq++, commits++) await store.commit(lease, { now: 20, rows: rows(seq) })
+    for (let seq = 2; !flood.signal.aborted; seq++, commits++) await store.commit(lease, { now: 20, rows: rows(seq) })
   })
   const commitsSeen = await Promise.all(
     Array.from({ length: 160 }, (_, n) => store.start(`new${n}`).then(() => commits))
   )
-  flooding = false
+  flood.abort()
   await Promise.all(busy)
   expect(new Set(commitsSeen).size).toBe(20)
 })
