@@ -16,7 +16,7 @@ const measured = {
     title: "100 nodes on SQLite, each synced",
     work: { shape: "chain", size: 100, store: "sqlite", strict: true },
     entrants: onSqlite,
-    rounds: 9,
+    rounds: 15,
     target: 4,
     aim: 5.5
   },
