@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs"
 import * as NodeServices from "@effect/platform-node/NodeServices"
 import * as CliConfig from "effect/cli/CliConfig"
 import type * as CliError from "effect/cli/CliError"
@@ -7,6 +6,7 @@ import * as Command from "effect/cli/Command"
 import * as GlobalFlag from "effect/cli/GlobalFlag"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { identity } from "../identity.ts"
 import { answer } from "./commands/answer.ts"
 import { cancel } from "./commands/cancel.ts"
 import { check } from "./commands/check.ts"
@@ -28,10 +28,6 @@ import { exitOnceWritten, prepareProcess } from "./process.ts"
 import type { Refusal } from "./refusal.ts"
 import { reportRefusal } from "./report.ts"
 import { UsageError } from "./usage-error.ts"
-
-const { version }: { version: string } = JSON.parse(
-  readFileSync(new URL("../../package.json", import.meta.url), "utf8")
-)
 
 const keyflow = Command.make("keyflow").pipe(
   Command.withDescription("Run, answer and inspect typed workflows"),
@@ -74,7 +70,7 @@ const mistakeIn = (error: CliError.CliError | UsageError | Refusal): UsageError 
 
 export const main = async (args: ReadonlyArray<string>): Promise<void> => {
   prepareProcess()
-  await Command.runWith(keyflow, { version })(args.map(conceal)).pipe(
+  await Command.runWith(keyflow, { version: identity().version })(args.map(conceal)).pipe(
     Effect.catch((error) =>
       Effect.sync(() => {
         const mistake = mistakeIn(error)

@@ -6,7 +6,7 @@ import * as Result from "effect/Result"
 import { describeError } from "../../runtime/failure.ts"
 import type { McpServerAddress } from "./address.ts"
 import { McpUnavailable } from "./errors.ts"
-import { identity } from "./identity.ts"
+import { identity } from "../../identity.ts"
 
 const transportTo = async (server: McpServerAddress): Promise<Transport> => {
   if ("url" in server) {

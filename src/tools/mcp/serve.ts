@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { Stdio } from "effect/Stdio"
 import { flowTools, type Offer } from "./flow-tools.ts"
-import { identity } from "./identity.ts"
+import { identity } from "../../identity.ts"
 
 const protocols = [
   McpProtocol.v2025_11_25,
