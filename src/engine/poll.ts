@@ -1,6 +1,6 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Logger from "effect/Logger"
+import * as References from "effect/References"
 import type * as Scope from "effect/Scope"
 import { chunksKept } from "./chunks.ts"
 import type { Core } from "./core.ts"
@@ -66,7 +66,7 @@ export const poll = Effect.fnUntraced(function* (
       ? Effect.void
       : Effect.logWarning(`keyflow cannot use its store, and keeps trying. ${error.message}`)
     failing = true
-    return Effect.provideService(line, Logger.LogToStderr, true)
+    return Effect.provideService(line, References.LogToStderr, true)
   }
 
   const tidy = Effect.gen(function* () {

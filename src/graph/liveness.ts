@@ -1,4 +1,5 @@
-import type { Block, FlowGraph, Step } from "./graph.ts"
+import { memoize } from "../memoize.ts"
+import type { Block, FlowGraph, Policy, Step } from "./graph.ts"
 import { blocksOf, keysWrittenBy } from "./traverse.ts"
 
 /** A block, with what the interpreter needs to keep only the keys that something still reads. */
@@ -16,6 +17,8 @@ export interface LiveStep<S extends Step = Step> {
   readonly blocks: ReadonlyArray<LiveBlock>
   /** Keys that nothing reads after this step. */
   readonly release: ReadonlyArray<string>
+  /** Keys that this step is the last to read, and whose values nothing else holds. It needs no copy of those. */
+  readonly takes: ReadonlyArray<string>
   /** For a loop, the keys that start each round absent. */
   readonly resets: ReadonlyArray<string>
 }
@@ -64,11 +67,25 @@ const winnerKey = (step: Step): ReadonlyArray<string> => (step.kind === "race" ?
 
 const present = (key: string | undefined): ReadonlyArray<string> => (key === undefined ? [] : [key])
 
+/** Whether a step calls one function of its user's, and has no options but these. */
+const isFunctionWith = (step: Step, options: ReadonlyArray<keyof Policy>): boolean =>
+  step.kind === "node" &&
+  step.work.kind === "function" &&
+  step.work.model === undefined &&
+  Object.entries(step.policy).every(([name, value]) => value === undefined || options.includes(name as keyof Policy))
+
+/** With these options a node's input is made once. */
+const readOnce: ReadonlyArray<keyof Policy> = ["timeout", "limit", "breaker", "sends"]
+/** With these its writes are always new values, and never some that it read or left in place. */
+const writeAnew: ReadonlyArray<keyof Policy> = [...readOnce, "retry", "validate", "cache"]
+
+/** `unshared` are the keys whose values only this block's context holds, and there under one name. */
 const analyse = (
   block: Block,
   before: Iterable<string>,
   after: Iterable<string>,
-  output: ReadonlyArray<string>
+  output: ReadonlyArray<string>,
+  unshared: Set<string> = new Set()
 ): LiveBlock => {
   const facts = block.map((step) => ({ step, reads: keysRead(step, output), writes: keysWritten(step) }))
   const lastRead = new Map<string, number>()
@@ -89,22 +106,25 @@ const analyse = (
       return analyse(inner, [...known, ...carried], [...touched.filter(readLater), ...nextRound], output)
     })
     for (const key of keysLeft(step)) known.add(key)
-    return { step, blocks, resets, release: touched.filter((key) => !readLater(key)) }
+
+    const isLast = (key: string): boolean =>
+      (!readLater(key) || fact.writes.includes(key)) && fact.reads.indexOf(key) === fact.reads.lastIndexOf(key)
+    const takes = isFunctionWith(step, readOnce) ? fact.reads.filter((key) => unshared.has(key) && isLast(key)) : []
+    if (isFunctionWith(step, writeAnew)) for (const key of fact.writes) unshared.add(key)
+    else for (const key of touched) unshared.delete(key)
+    return { step, blocks, resets, takes, release: touched.filter((key) => !readLater(key)) }
   })
   return { steps, reads, writes: [...new Set(facts.flatMap((fact) => fact.writes))] }
 }
 
-const analysed = new WeakMap<FlowGraph, LiveBlock>()
+const analyseFlow = (flow: FlowGraph, ownsInput: boolean): LiveBlock => {
+  const namesOf = (fields: FlowGraph["input"]) => [...fields, ...(flow.carry ?? [])].map(({ name }) => name)
+  const [input, output] = [namesOf(flow.input), namesOf(flow.output)]
+  return analyse(flow.steps, input, output, output, new Set(ownsInput ? input : []))
+}
 
-/** A flow's steps with their liveness, worked out once for each flow. */
-export const livenessOf = (flow: FlowGraph): LiveBlock => {
-  let live = analysed.get(flow)
-  if (live === undefined) {
-    const [input, output] = [
-      [...flow.input, ...(flow.carry ?? [])],
-      [...flow.output, ...(flow.carry ?? [])]
-    ].map((fields) => fields.map(({ name }) => name)) as [Array<string>, Array<string>]
-    analysed.set(flow, (live = analyse(flow.steps, input, output, output)))
-  }
-  return live
+/** A flow's steps with their liveness. A subflow shares its input with the flow around it. */
+export const livenessOf: Readonly<Record<"run" | "subflow", (flow: FlowGraph) => LiveBlock>> = {
+  run: memoize((flow: FlowGraph) => analyseFlow(flow, true)),
+  subflow: memoize((flow: FlowGraph) => analyseFlow(flow, false))
 }

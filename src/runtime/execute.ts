@@ -9,11 +9,10 @@ import { splitSource } from "../journal/path.ts"
 import { type Cells, recast } from "../values/cell.ts"
 import { codecOf } from "../values/codec.ts"
 import { Misfit, problemsOf } from "../values/problems.ts"
-import type { Frame, Interpreter } from "./frame.ts"
+import { type Frame, type Interpreter, runFlow } from "./frame.ts"
 import type { LastEntry } from "./host.ts"
 import { topLane } from "./lane.ts"
 import { invalidWrite } from "./node/contract.ts"
-import { runFlow } from "./node/nested.ts"
 import { perform } from "./node/perform.ts"
 import { inSpan, publish } from "./observe.ts"
 import { rollBack } from "./rollback.ts"
@@ -82,10 +81,10 @@ const endOf = (run: RunState, exit: Exit.Exit<Cells, Failure>): LastEntry | unde
     const failure = failureIn(exit.cause, "")
     return failure && endedBy(failure)
   }
-  const sets: Record<string, string | null> | undefined = run.host && {}
+  const sets: Record<string, string | null> = {}
   for (const { name } of run.flow.output) {
     const cell = exit.value.get(name)
-    if (sets !== undefined && cell !== undefined) sets[name] = cell.source ?? null
+    if (cell !== undefined) sets[name] = cell.source ?? null
   }
   return { type: "ended", path: "", status: "completed", sets }
 }
@@ -93,7 +92,7 @@ const endOf = (run: RunState, exit: Exit.Exit<Cells, Failure>): LastEntry | unde
 /**
  * Takes a run from its input, or from where its journal stands, to its output and what it carries. If it fails or is
  * cancelled, what it began is undone first. If it is suspended, this ends as interrupted. A replay gives an
- * `interpreter` that wraps the plain one.
+ * `interpreter` that wraps the plain one. The cells of `input` become the run's own, and cannot be read afterwards.
  */
 export const execute = (
   run: RunState,

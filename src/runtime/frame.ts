@@ -1,7 +1,7 @@
-import type * as Effect from "effect/Effect"
+import * as Effect from "effect/Effect"
 import type * as Tracer from "effect/Tracer"
-import type { NodeStep, Values, Work, Write } from "../graph/graph.ts"
-import type { LiveBlock } from "../graph/liveness.ts"
+import type { FlowGraph, NodeStep, Values, Work, Write } from "../graph/graph.ts"
+import { type LiveBlock, livenessOf } from "../graph/liveness.ts"
 import type { Failed } from "../graph/model-work.ts"
 import { type NodeKind, nodeKindOf, type Outcome } from "../journal/events.ts"
 import type { Failure } from "../journal/failure.ts"
@@ -64,6 +64,8 @@ export interface Call extends Subject {
   reads: Cells
   /** The number of the attempt in hand. */
   attempt: number
+  /** The keys whose values it gets without a copy, since nothing will read them again. */
+  readonly takes?: ReadonlyArray<string> | undefined
   /** Its failed attempts so far. */
   failures?: Array<Failed<Failure>>
   feed?: Feed | undefined
@@ -92,16 +94,20 @@ export type Performed = Effect.Effect<NodeResult, Failure>
 
 export type Perform = (call: Call, frame: Frame) => Performed
 
-/** One of a node's options, around those that come after it. */
-export type Stage = (call: Call, frame: Frame, next: Perform) => Performed
-
-export const callOf = (step: NodeStep, context: Cells, { run, prefix }: Frame): Call => ({
+export const callOf = (
+  step: NodeStep,
+  context: Cells,
+  { run, prefix }: Frame,
+  takes?: ReadonlyArray<string>
+): Call => ({
   run,
   step,
   path: prefix + step.id,
   kind: nodeKindOf(step),
   reads: gather(step.reads, context),
-  attempt: 1
+  attempt: 1,
+  // A journal may read any value again.
+  takes: run.journal === undefined ? takes : undefined
 })
 
 /** The call of a step that keyflow adds beside a node. */
@@ -117,6 +123,16 @@ export const sideCall = (call: Call, side: Side | `escalation[${number}]`, kind:
 /** Performs a step beside the node at `parent`. */
 export const performBeside = (call: Call, frame: Frame, parent: string): Performed =>
   frame.interpreter.perform(call, { ...frame, parent })
+
+/** Runs a flow's steps over its own context, and gives the cells of its output and of what it carries. */
+export const runFlow = (flow: FlowGraph, context: KeyContext, frame: Frame): Effect.Effect<Cells, Failure> => {
+  const flows = `${frame.flows}/${flow.id}@${flow.version}`
+  const kept = [...flow.output, ...(flow.carry ?? [])].map(({ name }) => name)
+  const block = livenessOf[frame.prefix === "" ? "run" : "subflow"](flow)
+  return Effect.flatMap(frame.interpreter.runBlock(block, context, { ...frame, flows }), () =>
+    frame.run.load(pick(context, kept))
+  )
+}
 
 /** The frame of a block inside the step at `parent`. */
 export const enter = (frame: Frame, parent: string, prefix: string): Frame => ({

@@ -4,8 +4,8 @@ import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Fiber from "effect/Fiber"
 import * as Latch from "effect/Latch"
-import * as Logger from "effect/Logger"
 import * as Predicate from "effect/Predicate"
+import * as References from "effect/References"
 import * as Tracer from "effect/Tracer"
 import type { FlowGraph, Labels } from "../graph/graph.ts"
 import { nodesIn } from "../graph/traverse.ts"
@@ -223,6 +223,6 @@ export class RunState {
 
   #log(line: Effect.Effect<void>): void {
     const annotated = Effect.annotateLogs(line, "keyflow.run.id", this.id)
-    Effect.runForkWith(this.services)(Effect.provideService(annotated, Logger.LogToStderr, true))
+    Effect.runForkWith(this.services)(Effect.provideService(annotated, References.LogToStderr, true))
   }
 }

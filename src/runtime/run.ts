@@ -16,6 +16,7 @@ import type {
   WithServices
 } from "../builder/types/running.ts"
 import { BrokenContract } from "../graph/broken-contract.ts"
+import type { Values } from "../graph/graph.ts"
 import { needsEngine } from "../graph/sentences.ts"
 import { canPause } from "../graph/traverse.ts"
 import type { FlowError } from "../journal/errors.ts"
@@ -89,29 +90,18 @@ const asEffect = ({ graph }: AnyFlow, input: unknown, options: RunOptions = {}):
     // A test may have stubbed the waits.
     if (state.stubs === undefined && pauses(graph))
       return Effect.die(new BrokenContract([{ sentence: needsEngine("This flow"), path: [] }]))
-    return Effect.flatMap(
-      Effect.andThen(
-        checkBudget(options.budget),
-        acceptInput(graph.input, input, `The input of "${graph.id}"`, state.maxValueBytes)
-      ),
-      (cells) =>
-        Effect.matchEffect(
-          Effect.andThen(prepare(state, cells), () => execute(state, cells, options.signal)),
-          {
-            onSuccess: (output) =>
-              Effect.succeed(
-                readAll(
-                  graph.carry?.length
-                    ? pick(
-                        output,
-                        graph.output.map(({ name }) => name)
-                      )
-                    : output
-                )
-              ),
-            onFailure: ({ error }) => Effect.fail(error)
-          }
-        )
+    const outputOf = (keys: Cells): Values => {
+      const names = graph.output.map(({ name }) => name)
+      return readAll(graph.carry?.length ? pick(keys, names) : keys)
+    }
+    const accepted = Effect.flatMapEager(checkBudget(options.budget), () =>
+      acceptInput(graph.input, input, `The input of "${graph.id}"`, state.maxValueBytes)
+    )
+    return Effect.flatMap(accepted, (cells) =>
+      Effect.mapBoth(
+        Effect.flatMapEager(prepare(state, cells), () => execute(state, cells, options.signal)),
+        { onSuccess: outputOf, onFailure: ({ error }) => error }
+      )
     )
   })
 

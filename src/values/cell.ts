@@ -23,6 +23,8 @@ export interface Cell {
   fingerprint?: string | undefined
   /** A fresh copy. */
   read(): unknown
+  /** The value itself, for its last reader. */
+  take?(): unknown
   /**
    * If this is the list in `base` with items added, as a conversation is, gives the text that those add before its last
    * bracket, and makes its own text from that.
@@ -39,7 +41,7 @@ class ValueCell implements Cell {
   readonly mostBytes: number
   source: string | undefined
   fingerprint: string | undefined
-  readonly #snapshot: Snapshot
+  #held: Snapshot | undefined
   #text: string | undefined
   /** A grown list's text without its last bracket. Slicing the text would copy all of it. */
   #unclosed: string | undefined
@@ -47,7 +49,12 @@ class ValueCell implements Cell {
   constructor(codec: Codec, snapshot: Snapshot) {
     this.codec = codec
     this.mostBytes = snapshot.mostBytes
-    this.#snapshot = snapshot
+    this.#held = snapshot
+  }
+
+  get #snapshot(): Snapshot {
+    if (this.#held === undefined) throw new Error("A value was read after its last reader had taken it.")
+    return this.#held
   }
 
   get text(): string {
@@ -56,6 +63,12 @@ class ValueCell implements Cell {
 
   read(): unknown {
     return this.#snapshot.copy()
+  }
+
+  take(): unknown {
+    const { value } = this.#snapshot
+    this.#held = undefined
+    return value
   }
 
   growFrom(base: Cell): string | undefined {
@@ -140,8 +153,11 @@ export class RecordCell implements Cell {
 /** Only a very small cell can hold `undefined`, so no large value is copied to find out. */
 export const isUndefined = (cell: Cell): boolean => mostBytesOf(cell) < 120 && cell.read() === undefined
 
-export const readAll = (cells: Cells): Values =>
-  Object.fromEntries(Array.from(cells, ([name, cell]) => [name, cell.read()]))
+export const readAll = (cells: Cells): Values => {
+  const entries: Array<[string, unknown]> = []
+  for (const [name, cell] of cells) entries.push([name, cell.read()])
+  return Object.fromEntries(entries)
+}
 
 /** Keeps a value that has been checked. */
 export const keep = (codec: Codec, checked: unknown, maxBytes: number): Cell => {

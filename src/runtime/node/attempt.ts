@@ -45,8 +45,8 @@ const acceptStandIn = (call: Call, returned: unknown): Cells => {
 }
 
 const callFunction = (call: Call, work: Work): Performed =>
-  Effect.flatMap(
-    caught(() => checkedInput(call)),
+  Effect.flatMapEager(
+    caught(() => checkedInput(call, call.takes)),
     (input) => {
       const { host, draining } = call.run
       if (draining) return Effect.never

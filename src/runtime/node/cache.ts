@@ -9,7 +9,7 @@ import { withoutIndices } from "../../journal/path.ts"
 import { memoize } from "../../memoize.ts"
 import { canonicalText, type Cells, withinLimit } from "../../values/cell.ts"
 import { fromTexts, recastAll, type Texts, toTexts } from "../../values/fields.ts"
-import type { Call, Frame, Stage } from "../frame.ts"
+import type { Call, Frame, Perform } from "../frame.ts"
 import type { RunState } from "../run-state.ts"
 import { NodeCache } from "../shared.ts"
 import { begin, checkedInput, complete, validate } from "./contract.ts"
@@ -100,11 +100,9 @@ const textsOf = ({ step }: Call, writes: Cells): Texts | undefined =>
   Result.getOrUndefined(Result.try(() => toTexts(recastAll(step.writes, writes))))
 
 /** Answers from the cache, or does the work and keeps its writes, unless it leaned on a fallback, a skip or a person. */
-export const cache: Stage = (call, frame, next) => {
-  const { run, path, step } = call
-  const ttl = step.policy.cache?.ttl
-  if (ttl === undefined) return next(call, frame)
-  return Effect.gen(function* () {
+export const cache = (ttl: number, next: Perform): Perform =>
+  Effect.fnUntraced(function* (call, frame) {
+    const { run, path, step } = call
     const store = yield* NodeCache
     const key = yield* keyOf(call, frame)
     const kept = key === undefined || run.journal?.at(path)?.started ? undefined : yield* store.get(key)
@@ -120,4 +118,3 @@ export const cache: Stage = (call, frame, next) => {
       yield* store.set(key, texts, run.now + ttl, { tenant: run.tenant, runId: run.id })
     return call.result!
   })
-}

@@ -22,8 +22,7 @@ export const invalidRead = (path: string, key: string, cause: unknown): Failure 
   return failureOf(new InvalidRead({ path, key, message: `"${path}" cannot read "${key}". ${reason}.` }))
 }
 
-const conformed = (read: Read, cell: Cell): unknown => {
-  const value = cell.read()
+const conformed = (read: Read, cell: Cell, value: unknown): unknown => {
   if (read.schema === undefined || cell.codec === codecOf(read.schema)) return value
   return value === undefined && read.optional ? undefined : codecOf(read.schema).conform(value)
 }
@@ -40,10 +39,12 @@ const eachRead = ({ step, path, reads }: Subject, use: (read: Read, cell: Cell) 
   }
 }
 
-/** A fresh copy of a node's input, checked against its own schemas. Throws a `Failure`. */
-export const checkedInput = (call: Subject): Values => {
+/** A node's input, checked against its own schemas: a fresh copy, but for the keys that it `takes`. Throws a `Failure`. */
+export const checkedInput = (call: Subject, takes?: ReadonlyArray<string>): Values => {
   const input: Record<string, unknown> = {}
-  eachRead(call, (read, cell) => (input[read.name] = conformed(read, cell)))
+  eachRead(call, (read, cell) => {
+    input[read.name] = conformed(read, cell, cell.take && takes?.includes(read.key) ? cell.take() : cell.read())
+  })
   return input
 }
 

@@ -4,7 +4,7 @@ import * as Exit from "effect/Exit"
 import type { Breaker, Limit } from "../../graph/graph.ts"
 import { BreakerOpen } from "../../journal/errors.ts"
 import { catching, failureIn, failureOf, isPermanent, thrown, traitOf } from "../../journal/failure.ts"
-import type { Call, Frame, Stage } from "../frame.ts"
+import type { Call, Frame, Perform, Performed } from "../frame.ts"
 import type { Lane } from "../lane.ts"
 import { Permits } from "../permits.ts"
 import { sharedInstance } from "../shared.ts"
@@ -25,7 +25,7 @@ interface BreakerState {
 const isAboutOneRequest = (error: unknown): boolean =>
   traitOf(error, "aboutOneRequest") === true || (isPermanent(error) && traitOf(error, "outage") !== true)
 
-const throughBreaker = (options: Breaker, ...[call, frame, next]: Parameters<Stage>): ReturnType<Stage> => {
+const throughBreaker = (options: Breaker, call: Call, frame: Frame, next: Perform): Performed => {
   const { name, failures, resetAfter } = options
   const { run, path } = call
   const state = sharedInstance(call, "breaker", options, (): BreakerState => ({
@@ -61,12 +61,10 @@ const throughBreaker = (options: Breaker, ...[call, frame, next]: Parameters<Sta
   )
 }
 
-export const breaker: Stage = (call, frame, next) => {
-  const options = call.step.policy.breaker
-  return options === undefined
-    ? next(call, frame)
-    : Effect.flatten(catching(() => throughBreaker(options, call, frame, next)))
-}
+export const breaker =
+  (options: Breaker, next: Perform): Perform =>
+  (call, frame) =>
+    Effect.flatten(catching(() => throughBreaker(options, call, frame, next)))
 
 /** The attempts that count together under a limit. */
 class Gate {
@@ -127,7 +125,7 @@ const gateOf = (call: Call, options: Limit, group: string): Gate => {
   return gates.get(group)!
 }
 
-const underLimit = (options: Limit, ...[call, frame, next]: Parameters<Stage>): ReturnType<Stage> => {
+const underLimit = (options: Limit, call: Call, frame: Frame, next: Perform): Performed => {
   const group = groupOf(call, options)
   const key = JSON.stringify([options.name, group])
   const holderOf = (): ReturnType<Permits["holder"]> =>
@@ -162,9 +160,7 @@ const underLimit = (options: Limit, ...[call, frame, next]: Parameters<Stage>): 
   )
 }
 
-export const limit: Stage = (call, frame, next) => {
-  const options = call.step.policy.limit
-  return options === undefined
-    ? next(call, frame)
-    : Effect.flatten(catching(() => underLimit(options, call, frame, next)))
-}
+export const limit =
+  (options: Limit, next: Perform): Perform =>
+  (call, frame) =>
+    Effect.flatten(catching(() => underLimit(options, call, frame, next)))

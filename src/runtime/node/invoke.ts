@@ -1,3 +1,4 @@
+import type * as Context from "effect/Context"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
@@ -47,6 +48,7 @@ class Invocation implements Attempt, Deadline {
   at: number
   over = false
   readonly #call: Call
+  readonly #services: Context.Context<never>
   readonly #timeout: number
   readonly #resume: (outcome: Returned) => void
   #controller: AbortController | undefined
@@ -57,12 +59,13 @@ class Invocation implements Attempt, Deadline {
   /** Set while the user's promise is pending, with what waits for it to end. */
   #going: Array<() => void> | undefined
 
-  constructor(call: Call, now: number, resume: (outcome: Returned) => void) {
+  constructor(call: Call, services: Context.Context<never>, resume: (outcome: Returned) => void) {
     this.number = call.attempt
     this.#call = call
+    this.#services = services
     this.#timeout = call.step.policy.timeout ?? defaultTimeout
     this.#resume = resume
-    this.at = now + this.#timeout
+    this.at = call.run.deadlines.now() + this.#timeout
   }
 
   get signal(): AbortSignal {
@@ -73,22 +76,22 @@ class Invocation implements Attempt, Deadline {
     return (this.#controller ??= new AbortController())
   }
 
-  follow(returned: unknown, parent: Fiber.Fiber<unknown, unknown>): void {
+  follow(returned: unknown): void {
     const { run, path } = this.#call
     if (Effect.isEffect(returned)) {
       // The flow's type has made its caller provide what this Effect needs.
       const effect = Effect.annotateLogs(returned as Returned, { "keyflow.run.id": run.id, "keyflow.path": path })
-      this.#fiber = Effect.runForkWith(parent.context)(effect)
+      this.#fiber = Effect.runForkWith(this.#services)(effect)
       this.#fiber.addObserver((exit) =>
-        Exit.isSuccess(exit) ? this.#gave(exit.value, parent) : this.settle(Effect.fail(failureFrom(exit.cause, path)))
+        Exit.isSuccess(exit) ? this.#gave(exit.value) : this.settle(Effect.fail(failureFrom(exit.cause, path)))
       )
     } else if (Predicate.isPromiseLike(returned)) {
       this.#going = []
       returned.then(
         (value) => {
           this.#stopped()
-          if (Effect.isEffect(value) && !this.#isLate) this.follow(value, parent)
-          else this.#gave(value, parent)
+          if (Effect.isEffect(value) && !this.#isLate) this.follow(value)
+          else this.#gave(value)
         },
         (cause) => {
           this.#stopped()
@@ -96,7 +99,7 @@ class Invocation implements Attempt, Deadline {
         }
       )
     } else {
-      this.#gave(returned, parent)
+      this.#gave(returned)
     }
     if (!this.over) run.deadlines.watch(this)
   }
@@ -111,10 +114,10 @@ class Invocation implements Attempt, Deadline {
     for (const then of waiting) then()
   }
 
-  #gave(value: unknown, parent: Fiber.Fiber<unknown, unknown>): void {
+  #gave(value: unknown): void {
     const rest = this.#isLate ? undefined : stillProducing(this.#call, this, value)
     if (rest === undefined) this.settle(Effect.succeed(value))
-    else this.follow(rest, parent)
+    else this.follow(rest)
   }
 
   untimed<A, E>(waiting: Effect.Effect<A, E>): Effect.Effect<A, E> {
@@ -217,17 +220,16 @@ class Invocation implements Attempt, Deadline {
 
 /** Calls a user's function under the node's timeout, and gives what it returned. */
 export const invoke = (call: Call, work: (input: Values, step: StepContext) => unknown, input: Values): Returned =>
-  Effect.withFiber((fiber) =>
-    Effect.callback<unknown, Failure>((resume) => {
-      const { run } = call
-      const invocation = new Invocation(call, run.deadlines.now(), resume)
-      if (call.whenStopped !== undefined) call.whenStopped = undefined
-      if (isShielded(call)) run.shielded.add(invocation)
-      try {
-        invocation.follow(work(input, stepFor(call, invocation)), fiber)
-      } catch (cause) {
-        invocation.settle(Effect.fail(thrown(call.path, cause)))
-      }
-      return Effect.suspend(() => invocation.stop())
-    })
-  )
+  Effect.callback<unknown, Failure>((resume) => {
+    const { run } = call
+    const { context } = Fiber.getCurrent()!
+    const invocation = new Invocation(call, context, resume)
+    if (call.whenStopped !== undefined) call.whenStopped = undefined
+    if (isShielded(call)) run.shielded.add(invocation)
+    try {
+      invocation.follow(work(input, stepFor(call, invocation)))
+    } catch (cause) {
+      invocation.settle(Effect.fail(thrown(call.path, cause)))
+    }
+    return Effect.suspend(() => invocation.stop())
+  })

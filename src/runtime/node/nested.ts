@@ -3,13 +3,12 @@ import * as Cause from "effect/Cause"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import type { FlowGraph, NodeStep, Values, Work } from "../../graph/graph.ts"
-import { livenessOf } from "../../graph/liveness.ts"
 import type { Program, ProgramSteps } from "../../graph/model-work.ts"
 import { catching, type Failure, failureFrom, failureOf } from "../../journal/failure.ts"
 import { givenName, sourceAt } from "../../journal/path.ts"
 import { type Cell, type Cells, makeCell, readAll } from "../../values/cell.ts"
 import { codecOf, jsonOfText, showValues } from "../../values/index.ts"
-import { type Call, callOf, enter, type Frame, type KeyContext, pick } from "../frame.ts"
+import { type Call, callOf, enter, type Frame, type KeyContext, pick, runFlow } from "../frame.ts"
 import type { Lane } from "../lane.ts"
 import { cellOf, cellsOf } from "../run-values.ts"
 import { fanOut } from "../steps/fan-out.ts"
@@ -24,15 +23,6 @@ import {
   lenientInput
 } from "./contract.ts"
 import { timedOut } from "./invoke.ts"
-
-/** Runs a flow's steps over its own context, and gives the cells of its output and of what it carries. */
-export const runFlow = (flow: FlowGraph, context: KeyContext, frame: Frame): Effect.Effect<Cells, Failure> => {
-  const flows = `${frame.flows}/${flow.id}@${flow.version}`
-  const kept = [...flow.output, ...(flow.carry ?? [])].map(({ name }) => name)
-  return Effect.flatMap(frame.interpreter.runBlock(livenessOf(flow), context, { ...frame, flows }), () =>
-    frame.run.load(pick(context, kept))
-  )
-}
 
 /** Runs the flow that is a node's work. `frame` is the node's own, with whatever the attempt changes. */
 export const runSubflow = (call: Call, flow: FlowGraph, frame: Frame): Effect.Effect<Cells, Failure> =>

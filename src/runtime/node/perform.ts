@@ -1,93 +1,44 @@
+// One node, from the keys that it reads to those that it leaves, through each of its options.
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import type { NodeStep } from "../../graph/graph.ts"
-import { confirmStep, correctable } from "../../graph/side-steps.ts"
-import { Forbidden } from "../../journal/errors.ts"
-import { catching, failureOf, thrown } from "../../journal/failure.ts"
-import { givenName, readOfGiven } from "../../journal/path.ts"
+import type { Failure } from "../../journal/failure.ts"
+import { readOfGiven, sourceAt } from "../../journal/path.ts"
 import type { Place } from "../../journal/place.ts"
 import { memoize } from "../../memoize.ts"
 import { type Cell, type Cells, isUndefined, makeCell } from "../../values/cell.ts"
 import { codecOf } from "../../values/codec.ts"
-import { byKey, type Call, type Perform, performBeside, sideCall, type Stage } from "../frame.ts"
+import { assign, byKey, type Call, type Flowing, type Frame, type KeyContext, type Perform } from "../frame.ts"
 import { observe, type StepEnd } from "../observe.ts"
 import { allLoaded, cellOf, writesAt } from "../run-values.ts"
 import { attempt } from "./attempt.ts"
 import { cache } from "./cache.ts"
-import { give, keepAt, lenientInput } from "./contract.ts"
+import { confirm, permit, skipIf } from "./consent.ts"
+import { give } from "./contract.ts"
 import { breaker, limit } from "./guards.ts"
-import { escalate, recover, skip } from "./recover.ts"
+import { errorWrite, escalate, recover } from "./recover.ts"
 import { retry } from "./retry.ts"
-import { partsOf, schemaOfCell } from "./waits.ts"
 
-/** Asks one of the node's own functions of its reads. Throws a `Failure`. */
-const holds = (call: Call, option: string, test: (input: Record<string, unknown>) => unknown): boolean => {
-  try {
-    const answer = test(lenientInput(call))
-    // A promise is truthy, and would say yes every time.
-    if (answer instanceof Promise) throw new TypeError("It must return a boolean, not a promise.")
-    return Boolean(answer)
-  } catch (cause) {
-    throw thrown(call.path, cause, option)
-  }
-}
-
-export const skipIf: Stage = (call, frame, next) => {
-  const test = call.step.policy.skipIf
-  if (test === undefined || call.run.journal?.at(call.path)?.first) return next(call, frame)
-  return Effect.flatMap(
-    catching(() => holds(call, "skipIf", test)),
-    (skips) => (skips ? Effect.succeed(skip(call, undefined)) : next(call, frame))
-  )
-}
-
-/** A tool is a node that a model calls, or one that `sends`. A run may be limited to some of them. */
-const permission: Stage = (call, frame, next) => {
-  const { step, path, run } = call
+/** Each option wraps those above it, so each retry goes through the breaker and the limit again. */
+const withOptions: Perform = (call, frame) => {
+  const { run, step } = call
+  const { policy, work } = step
   const tools = run.host?.reader.journal.created.tools
-  const id = tools && (frame.toolIds?.get(step.work) ?? (step.policy.sends ? step.id : undefined))
-  if (id === undefined || tools?.includes(id)) return next(call, frame)
-  return Effect.fail(
-    failureOf(new Forbidden({ path, message: `Whoever started this run may not use the tool "${id}".` }))
-  )
+  // A node that was cut off may be amid a recovery, or need a person, whatever its options are now.
+  const hasBegun = run.journal?.at(call.path) !== undefined
+  let next = attempt
+  if (policy.limit) next = limit(policy.limit, next)
+  if (policy.breaker) next = breaker(policy.breaker, next)
+  // It also journals and reports a failed attempt.
+  if (policy.retry || run.journal || run.watched || (work.kind === "function" && work.model)) next = retry(next)
+  if (policy.cache) next = cache(policy.cache.ttl, next)
+  if (policy.confirm) next = confirm(policy.confirm, next)
+  if (tools) next = permit(tools, next)
+  if (policy.skipIf) next = skipIf(policy.skipIf, next)
+  if (policy.fallback || policy.onFailure === "skip" || step.skipsRefusal || hasBegun) next = recover(next)
+  if (policy.onFailure === "escalate" || hasBegun) next = escalate(next)
+  return next(call, frame)
 }
-
-/** From here on the node reads what a person corrected, and so does its undoing. */
-const correct = (call: Call, corrected: Cells): void => {
-  const { run, path, reads } = call
-  const given = new Map(Array.from(corrected, ([name, cell]) => [givenName(name, "person"), cell]))
-  const replaces = Array.from(corrected.keys(), (name) => [givenName(name, "person"), reads.get(name)?.source])
-  if (run.journal !== undefined)
-    run.record({ type: "given", path, writes: keepAt(run, path, given, reads), replaces: Object.fromEntries(replaces) })
-  call.reads = new Map([...reads, ...corrected])
-}
-
-const confirm: Stage = (call, frame, next) => {
-  const { step, run, path } = call
-  const asking = step.policy.confirm
-  if (!asking) return next(call, frame)
-  const place = run.journal?.at(path)
-  const isCorrected = step.reads.some(({ name }) => place?.own?.has(givenName(name, "person")))
-  if (place?.started !== undefined || isCorrected) return next(call, frame)
-  const when = typeof asking === "object" && place?.beside("confirm") === undefined ? asking.when : undefined
-  return Effect.gen(function* () {
-    const asks = async (): Promise<boolean> => when === undefined || when(lenientInput(call))
-    if (!(yield* Effect.tryPromise({ try: asks, catch: (cause) => thrown(path, cause, "confirm.when") })))
-      return yield* next(call, frame)
-    const fields = correctable(step, ({ name }) => schemaOfCell(call.reads.get(name)))
-    const answer = yield* performBeside(sideCall(call, "confirm", "confirm", confirmStep(step, fields)), frame, path)
-    // In format 1, the question of a tool that escalates was a step that a no skipped. Only a yes lets a node run.
-    if (answer.writes === undefined) return answer.failure ? yield* Effect.fail(answer.failure) : skip(call, undefined)
-    const corrected = partsOf((yield* run.load(answer.writes)).get("reads"), fields)
-    if (corrected.size > 0) correct(call, corrected)
-    return yield* next(call, frame)
-  })
-}
-
-/** A node's options, outermost first. Each retry goes through those after it again. */
-const stages: ReadonlyArray<Stage> = [escalate, recover, skipIf, permission, confirm, cache, retry, breaker, limit]
-
-const withOptions = stages.reduceRight<Perform>((next, stage) => (call, frame) => stage(call, frame, next), attempt)
 
 const endOf = ({ result, step }: Call): StepEnd | undefined => {
   if (result === undefined) return undefined
@@ -146,3 +97,14 @@ export const perform: Perform = (call, frame) => {
   if (allLoaded(call.reads.values())) return observed(call, frame)
   return Effect.flatMap(reader.load(call.reads), (reads) => observed(Object.assign(call, { reads }), frame))
 }
+
+/** Performs a node, and puts its result in the context. A skipped node leaves its keys as they were. */
+export const runNode = (call: Call, context: KeyContext, frame: Frame): Effect.Effect<Flowing, Failure> =>
+  Effect.map(frame.interpreter.perform(call, frame), (result) => {
+    if (result.writes !== undefined)
+      for (const { name, key } of call.step.writes) assign(context, key, result.writes.get(name))
+    else
+      for (const [key, cell] of errorWrite(call, result.failure))
+        context.set(key, Object.assign(cell, { source: sourceAt(call.path, key) }))
+    return "next"
+  })

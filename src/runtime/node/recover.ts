@@ -19,10 +19,10 @@ import {
   type Frame,
   gather,
   type NodeResult,
+  type Perform,
   performBeside,
   type Performed,
-  sideCall,
-  type Stage
+  sideCall
 } from "../frame.ts"
 import { rollBack, wasUndone } from "../rollback.ts"
 import { complete, errorCell, keepAt, lenientInput, validate } from "./contract.ts"
@@ -103,18 +103,18 @@ const recoverBy = Effect.fnUntraced(function* (
   )
 })
 
-export const recover: Stage = (call, frame, next) => {
-  const { step, run, path } = call
-  const place = run.journal?.at(path)
-  // A retry from outside gives the node itself another chance, unless some of it has been undone.
-  if (place?.recovering !== undefined && (place.recovering.seq > frame.since || wasUndone(place)))
-    return recoverBy(call, frame, place.recovering.by, place.recovering.failure)
-  if (step.policy.fallback === undefined && step.policy.onFailure !== "skip" && !step.skipsRefusal)
-    return next(call, frame)
-  return Effect.catch(next(call, frame), (failure) =>
-    crashedAt(failure.error, path) ? Effect.fail(failure) : recoverFrom(call, frame, failure)
-  )
-}
+export const recover =
+  (next: Perform): Perform =>
+  (call, frame) => {
+    const { run, path } = call
+    const place = run.journal?.at(path)
+    // A retry from outside gives the node itself another chance, unless some of it has been undone.
+    if (place?.recovering !== undefined && (place.recovering.seq > frame.since || wasUndone(place)))
+      return recoverBy(call, frame, place.recovering.by, place.recovering.failure)
+    return Effect.catch(next(call, frame), (failure) =>
+      crashedAt(failure.error, path) ? Effect.fail(failure) : recoverFrom(call, frame, failure)
+    )
+  }
 
 // A rejection is already somebody's decision, which supplying the writes would overrule.
 // A notice is about a question that is open already.
@@ -123,42 +123,42 @@ const needsPerson = ({ path, step, kind }: Call, { error }: Failure): boolean =>
   (step.policy.onFailure === "escalate" && isRecoverable(error) && !isRefusal(error))
 
 /** Asks a person about each failure that the node's options, or its crashes, call for. */
-export const escalate: Stage = (call, outer, next) => {
-  const { path, run, step } = call
-  const place = run.journal?.at(path)
-  if (place === undefined && step.policy.onFailure !== "escalate") return next(call, outer)
+export const escalate =
+  (next: Perform): Perform =>
+  (call, outer) => {
+    const { path, run, step } = call
+    const tryNode = (frame: Frame, index: number): Performed =>
+      Effect.catch(
+        Effect.suspend(() => next(call, frame)),
+        (failure) => {
+          if (!needsPerson(call, failure)) return Effect.fail(failure)
+          run.record({ type: "escalated", path, index, failure })
+          return askPerson(frame, { index, failure })
+        }
+      )
 
-  const tryNode = (frame: Frame, index: number): Performed =>
-    Effect.catch(
-      Effect.suspend(() => next(call, frame)),
-      (failure) => {
-        if (!needsPerson(call, failure)) return Effect.fail(failure)
-        run.record({ type: "escalated", path, index, failure })
-        return askPerson(frame, { index, failure })
+    const askPerson = Effect.fnUntraced(function* (
+      frame: Frame,
+      { index, failure }: Pick<Recorded<"escalated">, "index" | "failure">
+    ): Effect.fn.Return<NodeResult, Failure> {
+      const question = sideCall(call, `escalation[${index}]`, "escalation", escalationStep(step))
+      const { writes } = yield* performBeside({ ...question, escalates: { node: call, failure } }, frame, path)
+      const answer = yield* run.load(writes ?? new Map())
+      const { end, answered } = run.journal?.at(question.path) ?? {}
+      const action = answer.get("action")?.read()
+      if (action === "supply") {
+        const supplied = yield* catching(() => suppliedWrites(call, answer, answered ?? { at: run.now }))
+        const refusal = rejection(call, supplied, answered?.by)
+        return refusal
+          ? yield* Effect.fail(failureOf(refusal))
+          : complete(call, { writes: supplied, via: "person" }, true)
       }
-    )
+      const answeredAt = end?.seq ?? Infinity
+      if (action === "giveUp" && answeredAt > frame.since)
+        return yield* crashedAt(failure.error, path) ? recoverFrom(call, frame, failure) : Effect.fail(failure)
+      return yield* tryNode({ ...frame, since: Math.max(frame.since, end?.seq ?? 0) }, index + 1)
+    })
 
-  const askPerson = Effect.fnUntraced(function* (
-    frame: Frame,
-    { index, failure }: Pick<Recorded<"escalated">, "index" | "failure">
-  ): Effect.fn.Return<NodeResult, Failure> {
-    const question = sideCall(call, `escalation[${index}]`, "escalation", escalationStep(step))
-    const { writes } = yield* performBeside({ ...question, escalates: { node: call, failure } }, frame, path)
-    const answer = yield* run.load(writes ?? new Map())
-    const { end, answered } = run.journal?.at(question.path) ?? {}
-    const action = answer.get("action")?.read()
-    if (action === "supply") {
-      const supplied = yield* catching(() => suppliedWrites(call, answer, answered ?? { at: run.now }))
-      const refusal = rejection(call, supplied, answered?.by)
-      return refusal
-        ? yield* Effect.fail(failureOf(refusal))
-        : complete(call, { writes: supplied, via: "person" }, true)
-    }
-    const answeredAt = end?.seq ?? Infinity
-    if (action === "giveUp" && answeredAt > frame.since)
-      return yield* crashedAt(failure.error, path) ? recoverFrom(call, frame, failure) : Effect.fail(failure)
-    return yield* tryNode({ ...frame, since: Math.max(frame.since, end?.seq ?? 0) }, index + 1)
-  })
-
-  return place?.escalated === undefined ? tryNode(outer, 0) : askPerson(outer, place.escalated)
-}
+    const escalated = run.journal?.at(path)?.escalated
+    return escalated === undefined ? tryNode(outer, 0) : askPerson(outer, escalated)
+  }

@@ -7,7 +7,7 @@ import type { Pacer as AnyPacer } from "../../graph/model-work.ts"
 import { BreakerOpen, Crashed } from "../../journal/errors.ts"
 import { type Failure, failureOf, isPermanent, thrown, traitOf } from "../../journal/failure.ts"
 import type { Place } from "../../journal/place.ts"
-import type { Call, Frame, Perform, Performed, Stage } from "../frame.ts"
+import type { Call, Frame, Perform, Performed } from "../frame.ts"
 import { waitFor } from "../lane.ts"
 import { announce, inSpan } from "../observe.ts"
 
@@ -130,24 +130,22 @@ const pauseFor = (frame: Frame, pause: number): Effect.Effect<unknown> =>
     : Effect.sleep(pause)
 
 /** Tries a node until it has its writes or its retries are spent, going on from what the journal holds. */
-export const retry: Stage = (call, frame, next) => {
-  const { path, step, run } = call
-  const { journal } = run
-  const paces = step.policy.retry !== undefined || (step.work.kind === "function" && step.work.model !== undefined)
-  if (!paces && journal === undefined && !run.watched) return next(call, frame)
-
-  const place = journal?.at(path)
-  call.failures = place?.failures?.filter((failed) => failed.seq > frame.since) ?? []
-  const started = place?.started?.attempt ?? 0
-  const last = place?.failures?.at(-1)
-  if (last === undefined || last.attempt < started) {
-    // A subflow or a wait that was cut short is still in the same attempt; a function must be called anew.
-    if (step.work.kind !== "function" && step.work.kind !== "spawn")
-      return tryAt(call, frame, next, Math.max(started, 1))
-    const crashed = place && crashOf(call, place)
-    return crashed ? Effect.fail(crashed) : tryAt(call, frame, next, started + 1)
+export const retry =
+  (next: Perform): Perform =>
+  (call, frame) => {
+    const { path, step, run } = call
+    const place = run.journal?.at(path)
+    call.failures = place?.failures?.filter((failed) => failed.seq > frame.since) ?? []
+    const started = place?.started?.attempt ?? 0
+    const last = place?.failures?.at(-1)
+    if (last === undefined || last.attempt < started) {
+      // A subflow or a wait that was cut short is still in the same attempt; a function must be called anew.
+      if (step.work.kind !== "function" && step.work.kind !== "spawn")
+        return tryAt(call, frame, next, Math.max(started, 1))
+      const crashed = place && crashOf(call, place)
+      return crashed ? Effect.fail(crashed) : tryAt(call, frame, next, started + 1)
+    }
+    if (last.seq <= frame.since) return tryAt(call, frame, next, last.attempt + 1)
+    if (last.retryAt === undefined) return Effect.fail(last.failure)
+    return Effect.flatMap(pauseFor(frame, last.retryAt - run.now), () => tryAt(call, frame, next, last.attempt + 1))
   }
-  if (last.seq <= frame.since) return tryAt(call, frame, next, last.attempt + 1)
-  if (last.retryAt === undefined) return Effect.fail(last.failure)
-  return Effect.flatMap(pauseFor(frame, last.retryAt - run.now), () => tryAt(call, frame, next, last.attempt + 1))
-}

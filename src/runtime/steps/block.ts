@@ -6,10 +6,11 @@ import type { LiveBlock, LiveStep } from "../../graph/liveness.ts"
 import { LoopLimit, Rejected } from "../../journal/errors.ts"
 import { catching, type Failure, failureOf, thrown } from "../../journal/failure.ts"
 import { type Cells, readAll } from "../../values/cell.ts"
-import { enter, type Flowing, type Frame, gather, type KeyContext, pick } from "../frame.ts"
+import { callOf, enter, type Flowing, type Frame, gather, type KeyContext, pick } from "../frame.ts"
+import { runNode } from "../node/perform.ts"
 import { runMap } from "./map.ts"
 import { runParallel, runRace } from "./parallel.ts"
-import { contain, type Finished, restoreKeys, runNode } from "./step.ts"
+import { contain, type Finished, restoreKeys } from "./container.ts"
 import { runStreamingMap } from "./streaming-map.ts"
 
 type Ran = Effect.Effect<Flowing, Failure>
@@ -89,7 +90,7 @@ const runStep = (live: LiveStep, context: KeyContext, frame: Frame): Ran => {
   const { step } = live
   switch (step.kind) {
     case "node":
-      return runNode(step, context, frame)
+      return runNode(callOf(step, context, frame, live.takes), context, frame)
     case "branch":
       return runBranch(step, live, context, frame)
     case "parallel":

@@ -15,7 +15,7 @@ import { errorCell, invalidRead } from "../node/contract.ts"
 import { rollBack } from "../rollback.ts"
 import type { RunState } from "../run-state.ts"
 import { fanOut, type Spread, type Supply } from "./fan-out.ts"
-import { contain, type Finished, restoreKeys } from "./step.ts"
+import { contain, type Finished, restoreKeys } from "./container.ts"
 
 type Row = ReadonlyArray<Cell | undefined>
 

@@ -16,7 +16,7 @@ import type { Lane } from "../lane.ts"
 import { rollBack, wasUndone } from "../rollback.ts"
 import type { RunState } from "../run-state.ts"
 import { fanOut, type Spread } from "./fan-out.ts"
-import { contain, type Finished } from "./step.ts"
+import { contain, type Finished } from "./container.ts"
 
 interface Arm {
   readonly name: string

@@ -7,13 +7,14 @@ import { Cancelled } from "../../journal/errors.ts"
 import { type Failure, failureOf } from "../../journal/failure.ts"
 import { type Cell, type Items, itemsOf, recast } from "../../values/cell.ts"
 import { codecOf } from "../../values/codec.ts"
-import { type Feed, type Flowing, type Frame, type KeyContext, pick } from "../frame.ts"
+import { callOf, type Feed, type Flowing, type Frame, type KeyContext, pick } from "../frame.ts"
 import { cutShort, waitFor } from "../lane.ts"
+import { runNode } from "../node/perform.ts"
 import type { RunState } from "../run-state.ts"
 import { cellOf } from "../run-values.ts"
 import { fanOut, type Supply } from "./fan-out.ts"
 import { ItemWork, readingItems } from "./map.ts"
-import { contain, type Finished, runNode } from "./step.ts"
+import { contain, type Finished } from "./container.ts"
 
 interface Slot {
   readonly item: Cell
@@ -162,7 +163,7 @@ export const runStreamingMap = Effect.fnUntraced(function* (
   const inMap = (own: Frame, body: () => Effect.Effect<Finished, Failure>): Effect.Effect<Flowing, Failure> =>
     contain(step, context, own, new Map(), body, () => ({ as: step.as }))
   if (run.journal?.at(path)?.end !== undefined) {
-    yield* runNode(producer, context, frame)
+    yield* runNode(callOf(producer, context, frame), context, frame)
     return yield* inMap(frame, () => Effect.never)
   }
   // The checker has seen to it that the node writes this key.
@@ -171,7 +172,7 @@ export const runStreamingMap = Effect.fnUntraced(function* (
   const items = new ItemWork(step, blocks[0]!, context, run, path, (index) => feed.slots[index]!.item)
 
   const produce = (own: Frame): Effect.Effect<void, Failure> =>
-    runNode(producer, context, own, feed).pipe(
+    runNode({ ...callOf(producer, context, own), feed }, context, own).pipe(
       Effect.andThen(() => run.load(pick(context, [step.over]))),
       Effect.flatMap((written) => readingItems(step, path, () => feed.close(itemsOf(written.get(step.over)!))))
     )

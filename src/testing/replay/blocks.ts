@@ -28,7 +28,7 @@ const leaveOut = ({ replay }: Scope, step: Step, path: string, context: KeyConte
 }
 
 const alone = (live: LiveStep, context: KeyContext, frame: Frame): Ran =>
-  runBlock({ steps: [{ ...live, release: [] }], reads: [], writes: [] }, context, frame)
+  runBlock({ steps: [{ ...live, release: [], takes: [] }], reads: [], writes: [] }, context, frame)
 
 /** Who wins is a matter of timing, which a replay cannot repeat. So the recorded winner goes first, and wins unless it fails. */
 const winnerFirst = ({ replay, recordedAs }: Scope, path: string, frame: Frame, onWin: () => void): Frame => {

@@ -8,8 +8,9 @@ import { catching, Failure } from "../../journal/failure.ts"
 import { isWithin, patternOf, splitLast } from "../../journal/path.ts"
 import type { RecordedStep } from "../../journal/recording.ts"
 import type { Call, Frame, Interpreter, NodeResult, Performed } from "../../runtime/frame.ts"
+import { skipIf } from "../../runtime/node/consent.ts"
 import { complete, validate } from "../../runtime/node/contract.ts"
-import { perform, skipIf } from "../../runtime/node/perform.ts"
+import { perform } from "../../runtime/node/perform.ts"
 import { recover } from "../../runtime/node/recover.ts"
 import { schemaOfCell } from "../../runtime/node/waits.ts"
 import type { Cells } from "../../values/cell.ts"
@@ -218,10 +219,11 @@ export const performIn = (scope: Scope, call: Call, frame: Frame, interpreterIn:
     // A fallback does the work of its node.
     const guarded = scope.guarded || (hasEffects(call.step) && !scope.replay.live.at(call.path).has("itself"))
     const around = course.step.policy.fallback ? { ...frame, interpreter: interpreterIn({ ...scope, guarded }) } : frame
+    const { skipIf: test = () => false } = course.step.policy
     const result =
       isBlind && (call.step.work.kind !== "flow" || course.step.policy.skipIf)
         ? Effect.succeed(leaveOut(visit))
-        : recover(course, around, () => skipIf(course, frame, () => decide(visit)))
+        : recover(() => skipIf(test, () => decide(visit))(course, frame))(course, around)
     return Effect.matchEffect(result, {
       onFailure: (failure) =>
         visit.failedAt === undefined

@@ -1,4 +1,4 @@
-// What every step does with the context of its block: a node, and a container of other steps.
+// What every step that holds other steps does with the context of its block, and with the journal.
 import * as Effect from "effect/Effect"
 import type { NodeStep, Step } from "../../graph/graph.ts"
 import type { Data, Effects, Gathered, Recorded } from "../../journal/entries.ts"
@@ -8,9 +8,8 @@ import { type Source, sourceAt } from "../../journal/path.ts"
 import type { Place } from "../../journal/place.ts"
 import { type Cell, type Cells, ListCell, RecordCell, withinLimit } from "../../values/cell.ts"
 import { Misfit } from "../../values/codec.ts"
-import { assign, callOf, type Feed, type Flowing, type Frame, type KeyContext } from "../frame.ts"
+import { assign, type Flowing, type Frame, type KeyContext } from "../frame.ts"
 import { invalidWrite, readTrail } from "../node/contract.ts"
-import { errorWrite } from "../node/recover.ts"
 import { observe } from "../observe.ts"
 import type { RunState } from "../run-state.ts"
 import { cellOf } from "../run-values.ts"
@@ -18,25 +17,6 @@ import { cellOf } from "../run-values.ts"
 /** Does to a context what the journal says that a step did. */
 export const restoreKeys = ({ keys }: Place, context: KeyContext): void =>
   keys?.forEach((value, key) => assign(context, key, value === null ? undefined : cellOf(value)))
-
-/** Gives a node its reads, and puts its result in the context. A skipped node leaves its keys as they were. */
-export const runNode = (
-  step: NodeStep,
-  context: KeyContext,
-  frame: Frame,
-  feed?: Feed
-): Effect.Effect<Flowing, Failure> => {
-  const call = callOf(step, context, frame)
-  if (feed !== undefined) call.feed = feed
-  return Effect.map(frame.interpreter.perform(call, frame), (result) => {
-    if (result.writes !== undefined)
-      for (const { name, key } of step.writes) assign(context, key, result.writes.get(name))
-    else
-      for (const [key, cell] of errorWrite(call, result.failure))
-        context.set(key, Object.assign(cell, { source: sourceAt(call.path, key) }))
-    return "next"
-  })
-}
 
 /** How a container finished. `writes` are the keys that it put together itself. */
 export interface Finished extends Pick<Outcome, "arm" | "items" | "rounds"> {
