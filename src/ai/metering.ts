@@ -64,14 +64,14 @@ const holdFor = (
     const held = { tokens: inputTokens + output, cost: prices ? mostCostOf(prices, inputTokens, output) : 0 }
     return { maxOutputTokens: cap, overBudget, held, short: overBudget !== undefined }
   }
-  const refused = (message: string): Hold => ({
+  const refused = (message: string, details?: Pick<BudgetExceeded, "lacksPrices">): Hold => ({
     maxOutputTokens,
-    overBudget: new BudgetExceeded({ path, message }),
+    overBudget: new BudgetExceeded({ path, message, ...details }),
     short: true
   })
   if (isFree) return { ...holding(maxOutputTokens), maxOutputTokens: undefined }
   if (cost < Infinity && prices === undefined)
-    return refused(`"${path}" cannot keep to a budget in money: its model has no prices.`)
+    return refused(`"${path}" cannot keep to a budget in money: its model has no prices.`, { lacksPrices: true })
   const byTokens = tokens - taken.tokens - inputTokens
   const moneyLeft = cost - taken.cost - (prices ? mostCostOf(prices, inputTokens, 0) : 0)
   const byCost = moneyLeft < 0 ? -1 : prices?.output ? (moneyLeft * 1e6) / prices.output : Infinity

@@ -15,7 +15,7 @@ const afterFailure = ({ error, budget }: Run, journal: ReadonlyArray<Recorded>, 
   const final = error?._tag === "Rejected" || journal.some(({ type }) => type === "rollback")
   if (final) return []
   if (error?._tag === "BudgetExceeded" && budget !== undefined) {
-    return error.message.includes("no prices")
+    return error["lacksPrices"] === true
       ? ['Give the model prices, as with KEYFLOW_PRICES="input,output" for a million tokens. Then:', resume]
       : ["To go on with a larger budget, which counts what has been used:", [resume, ...largerBudget(budget)].join(" ")]
   }

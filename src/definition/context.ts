@@ -50,7 +50,7 @@ export interface Pass {
 }
 
 /** The step being made. */
-export interface Here extends View {
+export interface StepDraft extends View {
   readonly pass: Pass
   readonly id: string
   readonly path: ReadonlyArray<string>
@@ -117,7 +117,7 @@ const placeOf = ({ option: [name = "", ...deeper] = [], rule }: Problem, fields:
  * is reported and left out, or replaced by its stand-in, and the rest are tried again.
  */
 export const tolerantly = <A>(
-  { item, fields, report }: Pick<Here, "item" | "fields" | "report">,
+  { item, fields, report }: Pick<StepDraft, "item" | "fields" | "report">,
   options: Readonly<Record<string, unknown>>,
   parse: (options: Readonly<Record<string, unknown>>) => A,
   standIns: Readonly<Record<string, unknown>> = {}

@@ -6,19 +6,21 @@ import type * as Fiber from "effect/Fiber"
 import * as Tracer from "effect/Tracer"
 import type { FlowGraph, Labels } from "../graph/graph.ts"
 import { signatureOf } from "../graph/signature.ts"
-import type { Entry, TraceLink } from "../journal/entries.ts"
+import type { Entry } from "../journal/entries.ts"
 import type { EventBody, FlowEvent } from "../journal/events.ts"
 import type { Journal } from "../journal/journal.ts"
 import { stepOfWait } from "../journal/path.ts"
 import type { Deadlines } from "../runtime/deadlines.ts"
 import { execute } from "../runtime/execute.ts"
 import type { Asked, Host, LastEntry, Settlement } from "../runtime/host.ts"
+import { linkTo } from "../runtime/observe.ts"
 import type { Permits } from "../runtime/permits.ts"
 import { type RunOptions, RunState } from "../runtime/run-state.ts"
 import { cellsOf, ValueReader } from "../runtime/run-values.ts"
 import { ValueWriter } from "../runtime/value-writer.ts"
 import type { Cells } from "../values/cell.ts"
-import { type Committed, JournalWriter } from "./journal-writer.ts"
+import type { ChunkWriter } from "./chunks.ts"
+import { type Committed, JournalWriter, type WriterOptions } from "./journal-writer.ts"
 import type { LongTexts } from "./long-texts.ts"
 import { Mailbox, stepAside } from "./mailbox.ts"
 import { toOpenWait } from "./open-waits.ts"
@@ -46,6 +48,7 @@ export interface Leased {
 /** What an engine gives each of its runs. */
 export interface Surroundings {
   readonly store: StoreService
+  readonly chunks: ChunkWriter
   readonly texts: LongTexts
   readonly suspects: Permits
   readonly deadlines: Deadlines
@@ -63,8 +66,6 @@ const nearTimer = 2000
 
 /** How long a run that has been asked to step aside stays out of memory. */
 const asideFor = 1000
-
-export const linkTo = ({ traceId, spanId, sampled }: Tracer.AnySpan): TraceLink => ({ traceId, spanId, sampled })
 
 /** A run in one engine's memory: from when it is taken up until it ends, pauses or is suspended. */
 export class ActiveRun implements Host {
@@ -87,18 +88,19 @@ export class ActiveRun implements Host {
   failure: StoreError | undefined
   readonly #leased: Leased
   readonly #around: Surroundings
-  readonly #store: JournalWriter
+  readonly #commits: JournalWriter
   readonly #summary: Summary
   #idle = false
   #checking = false
   #asked = false
+  #streams = false
   #valueSize = 0
   #pausedUntil: number | undefined
   #release: Release | undefined
 
   constructor(leased: Leased, around: Surroundings, fiber: Fiber.Fiber<unknown, unknown>) {
     const { flow, lease, run: row, folded, inbox } = leased
-    const { store, texts } = around
+    const { store, chunks, texts } = around
     const { journal } = folded
     const { status, signature, upgradedAt = 0 } = journal.facts
     this.#leased = leased
@@ -117,25 +119,23 @@ export class ActiveRun implements Host {
       for (const { length } of refs) this.#valueSize += length
       return this.#orSuspend(texts.load(refs, this.flush))
     })
-    this.writer = new ValueWriter(
-      { salt: journal.created.salt, nonce: journal.nonce },
-      this.reader.refs,
-      (id, text) => {
-        this.#valueSize += text.length
-        texts.remember(id, text)
-      }
-    )
+    const secrets = { salt: journal.created.salt, nonce: journal.nonce }
+    this.writer = new ValueWriter(secrets, this.reader.refs, (id, text) => {
+      this.#valueSize += text.length
+      texts.remember(id, text)
+    })
     const onCommit = (outcome: Committed): void => {
       this.outcome = outcome
       if (outcome !== "running" || (this.#asked && this.run.inFlight === 0)) this.run.suspend()
       around.onCommit()
     }
-    this.#store = new JournalWriter({ store, lease, folded, values: this.writer, now: () => this.run.now, onCommit })
-    this.flush = this.#store.flush
+    const commit: WriterOptions["commit"] = (batch) => (this.#streams ? chunks : store).commit(lease, batch)
+    this.#commits = new JournalWriter({ commit, folded, values: this.writer, now: () => this.run.now, onCommit })
+    this.flush = this.#commits.flush
     this.run = new RunState(flow, { ...around.options, runId: lease.id }, fiber, this)
     journal.listener = {
       closed: (wait) => {
-        ;(this.#store.next.closed ??= new Set()).add(wait)
+        ;(this.#commits.next.closed ??= new Set()).add(wait)
         this.mail.close(wait)
       }
     }
@@ -165,7 +165,7 @@ export class ActiveRun implements Host {
   #takeOver(carried: string): Effect.Effect<void> {
     const { flow, salt } = this.run
     return Effect.map(this.#orSuspend(takeOver(this.#around.texts, flow, carried, salt)), ({ entry, borrowed }) => {
-      this.#store.next.borrowed = borrowed
+      this.#commits.next.borrowed = borrowed
       this.run.record(entry)
     })
   }
@@ -194,14 +194,14 @@ export class ActiveRun implements Host {
 
   /** What the commit that ended the run has made of its row. */
   get ending(): Pick<RunRow, "key" | "status" | "wakeAt" | "updatedAt" | "summary"> | undefined {
-    const { release, now, summary } = this.#store.last ?? {}
+    const { release, now, summary } = this.#commits.last ?? {}
     if (release === undefined || release.status !== this.outcome || !hasEnded(release)) return undefined
     return { key: this.lease.key, status: release.status, wakeAt: null, updatedAt: now!, summary: summary! }
   }
 
   /** Tells the store how the run left memory. After a store error, call it until it works. */
   get release(): Effect.Effect<Committed> {
-    return this.#release === undefined ? Effect.succeed(this.outcome) : this.#store.release(this.#release)
+    return this.#release === undefined ? Effect.succeed(this.outcome) : this.#commits.release(this.#release)
   }
 
   /** A run that cannot reach its store stops where it stands, and is taken up again. */
@@ -231,20 +231,20 @@ export class ActiveRun implements Host {
   }
 
   write(entry: Entry & { readonly time: number }): void {
-    this.#store.write(entry)
+    this.#commits.write(entry)
     if (entry.type === "usage") this.#summarize({})
     if (entry.type === "rollback" && this.journal.root.owes > 0) this.#summarize({ rolledBack: true })
   }
 
   #summarize(more: Summary): void {
     const summary = Object.assign(this.#summary, more)
-    this.#store.next.summary = () =>
+    this.#commits.next.summary = () =>
       JSON.stringify(Object.assign(summary, spendingSummary(this.journal.facts.spending)))
   }
 
   open(wait: string, asked: Asked, afresh: boolean): void {
     if (afresh) this.mail.discard(wait)
-    const { next } = this.#store
+    const { next } = this.#commits
     // The store never sees it closed, and so will not deliver again an answer that the mailbox has let go.
     if (next.closed?.delete(wait)) this.mail.seen = -1
     ;(next.opened ??= []).push({ ...toOpenWait(wait, asked, this.writer), ...(afresh && { afresh }) })
@@ -270,7 +270,7 @@ export class ActiveRun implements Host {
   }
 
   take(message: number): boolean {
-    return this.mail.take(message) && (this.#store.next.taken ??= []).push(message) > 0
+    return this.mail.take(message) && (this.#commits.next.taken ??= []).push(message) > 0
   }
 
   leave(step: string): Effect.Effect<boolean> {
@@ -316,6 +316,7 @@ export class ActiveRun implements Host {
   }
 
   passing(event: FlowEvent): void {
+    this.#streams = true
     this.#around.onPassing(event, this.journal.facts.seq)
   }
 

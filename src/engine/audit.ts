@@ -9,7 +9,7 @@ import { describeError } from "../journal/failure.ts"
 import { Journal } from "../journal/journal.ts"
 import { stepOfWait } from "../journal/path.ts"
 import type { Settlement } from "../runtime/host.ts"
-import { signalsOf, ValueReader } from "../runtime/run-values.ts"
+import { signalsOf } from "../runtime/run-values.ts"
 import { codecOf } from "../values/codec.ts"
 import { FlowChanged, type NoSuchRun } from "./errors.ts"
 import type { LongTexts } from "./long-texts.ts"
@@ -44,7 +44,7 @@ export const differencesOf = Effect.fnUntraced(function* (
   journal: Journal,
   inbox?: Inbox
 ): Effect.fn.Return<ReadonlyArray<string>, StoreError> {
-  const reader = new ValueReader(flow, journal, (refs) => texts.load(refs))
+  const reader = texts.readerOf(flow, journal)
   const comparison = new Comparison(journal, flow)
   // Comparing a program's steps may find more programs.
   for (const place of comparison.chosen) {

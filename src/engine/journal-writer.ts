@@ -6,15 +6,7 @@ import type { Entry } from "../journal/entries.ts"
 import { toSnapshot } from "../journal/snapshot.ts"
 import type { ValueWriter } from "../runtime/value-writer.ts"
 import { hasEnded, type RunStatus } from "./status.ts"
-import {
-  type Batch,
-  type JournalRow,
-  type Lease,
-  type Release,
-  type Snapshot,
-  StoreError,
-  type StoreService
-} from "./store.ts"
+import { type Batch, type JournalRow, type Release, type Snapshot, StoreError, type StoreService } from "./store.ts"
 import type { Folded } from "./stored-run.ts"
 import { whenDone } from "./submitted.ts"
 
@@ -35,8 +27,7 @@ const added = <A>(list: Array<A>, item: A): Array<A> => (list.length === 0 ? [it
 const soon = Promise.resolve()
 
 export interface WriterOptions {
-  readonly store: StoreService
-  readonly lease: Lease
+  readonly commit: (batch: Batch) => ReturnType<StoreService["commit"]>
   readonly folded: Folded
   readonly values: ValueWriter
   readonly now: () => number
@@ -174,9 +165,9 @@ export class JournalWriter {
 
   /** Goes on until every batch is confirmed, or one is not. */
   #commit(batch: Batch, done: ((outcome: Committed) => void) | undefined): void {
-    const { store, lease, now } = this.#options
+    const { commit, now } = this.#options
     const sentAt = performance.now()
-    whenDone(store.commit(lease, batch), (exit) => {
+    whenDone(commit(batch), (exit) => {
       const outcome = outcomeOf(exit)
       const isOwn = batch === this.#unconfirmed[0]
       if (isOwn && typeof outcome === "string") {

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import type { FlowGraph } from "../graph/graph.ts"
 import {
   type ByName,
   isRef,
@@ -9,8 +10,10 @@ import {
   type Stored,
   type TextRef
 } from "../journal/entries.ts"
+import type { Journal } from "../journal/journal.ts"
 import { type TextRow, unpackText } from "../journal/texts.ts"
 import { Lru } from "../lru.ts"
+import { ValueReader } from "../runtime/run-values.ts"
 import { StoreError, type StoreService } from "./store.ts"
 
 /** Characters. */
@@ -77,6 +80,11 @@ export class LongTexts {
       return texts
     }
   )
+
+  /** Takes values out of a stored run's journal. */
+  readerOf(flow: FlowGraph, journal: Journal): ValueReader<StoreError> {
+    return new ValueReader(flow, journal, (refs) => this.load(refs))
+  }
 
   /** Gives the JSON text of any of these values. */
   lookUp(values: Iterable<Stored>): Loaded<(stored: Stored) => string> {

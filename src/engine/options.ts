@@ -3,7 +3,8 @@ import * as Effect from "effect/Effect"
 import { Given } from "../builder/options.ts"
 import { BrokenContract } from "../graph/broken-contract.ts"
 import type { Labels } from "../graph/graph.ts"
-import { InvalidInput } from "../journal/errors.ts"
+import type { InvalidInput } from "../journal/errors.ts"
+import { invalid } from "../journal/failure.ts"
 import { endedStatuses, runStatuses } from "./status.ts"
 import { StoreError } from "./store.ts"
 
@@ -105,11 +106,7 @@ const checking = <A>(read: () => A): Effect.Effect<A, BrokenContract> =>
   })
 
 const refusing = <A>(read: () => A): Effect.Effect<A, InvalidInput> =>
-  Effect.mapError(
-    checking(read),
-    ({ problems: [first] }) =>
-      new InvalidInput({ path: "", field: first?.option?.[0] ?? "", message: first?.sentence ?? "" })
-  )
+  Effect.mapError(checking(read), ({ problems: [first] }) => invalid(first?.option?.[0] ?? "", first?.sentence ?? ""))
 
 /** An operation's options, with each time and duration in milliseconds. */
 export const checkOptions = <Options extends object>(

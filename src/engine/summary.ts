@@ -6,7 +6,7 @@ import { type StoredError, storeError } from "../journal/encoding.ts"
 import type { ByName, Stored } from "../journal/entries.ts"
 import { describeError, type Failure } from "../journal/failure.ts"
 import type { Spending } from "../journal/spending.ts"
-import { pick } from "../runtime/frame.ts"
+import { outputIn } from "../runtime/frame.ts"
 import type { ValueWriter } from "../runtime/value-writer.ts"
 import { type Cells, codecOf, sameValue } from "../values/index.ts"
 import type { Run, RunSummary } from "./run-view.ts"
@@ -84,10 +84,7 @@ const decodesExactly = (flow: FlowGraph, output: Cells): boolean =>
   })
 
 export const outputSummary = (flow: FlowGraph, keys: Cells, values: ValueWriter): Summary => {
-  const output = pick(
-    keys,
-    flow.output.map(({ name }) => name)
-  )
+  const output = outputIn(keys, flow)
   return { output: values.keepAll(output), ambiguous: decodesExactly(flow, output) ? undefined : true }
 }
 

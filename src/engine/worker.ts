@@ -54,8 +54,6 @@ export class Worker {
   readonly #options: WorkerOptions
   readonly #suspects = new Permits(suspectsAtOnce)
   readonly #chunks: ChunkWriter
-  /** The store as active runs use it. */
-  readonly #store: StoreService
   readonly #deadlines: Deadlines
   readonly #slots: Slots
   readonly #closed = Latch.makeUnsafe()
@@ -64,7 +62,6 @@ export class Worker {
     this.#options = options
     this.#slots = new Slots(options.maxRuns)
     this.#chunks = new ChunkWriter(options.store, options.now)
-    this.#store = { ...options.store, commit: this.#chunks.commit }
     const placement = options.store.placement ?? anywhere
     this.placement = options.maxRuns === 0 ? { ...placement, runsNodes: false, isHere: () => false } : placement
     this.#deadlines = new Deadlines(Context.get(options.services, Clock.Clock))
@@ -246,13 +243,14 @@ export class Worker {
   }
 
   #activate(ready: ReadyRun, held: Held, cacheScope: string): Effect.Effect<RunRow | void> {
-    const { runOptions, texts, spawn } = this.#options
+    const { store, runOptions, texts, spawn } = this.#options
     const { flow, run, folded, summary, input } = ready
     const { id, thread } = run
     return Effect.withFiber((fiber) => {
       folded.key = held.lease.key
       const around: Surroundings = {
-        store: this.#store,
+        store,
+        chunks: this.#chunks,
         texts,
         spawn,
         cacheScope,

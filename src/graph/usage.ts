@@ -19,6 +19,17 @@ export interface Budget {
   readonly cost?: number | undefined
 }
 
+/** What is wrong with a budget. A misspelt or mistyped one would otherwise be no budget at all. */
+export const budgetProblem = (budget: unknown): string | undefined => {
+  const fits = ([name, amount]: [string, unknown]): boolean =>
+    (name === "tokens" || name === "cost") && (amount === undefined || isAmount(amount))
+  if (budget === undefined || (typeof budget === "object" && budget !== null && Object.entries(budget).every(fits)))
+    return undefined
+  return "A budget is { tokens?, cost? }, each a number of at least 0."
+}
+
+const isAmount = (amount: unknown): amount is number => typeof amount === "number" && amount >= 0 && amount < Infinity
+
 /** For a million tokens, in any one currency. */
 export interface Prices {
   readonly input: number
@@ -90,7 +101,7 @@ export const countSpent = (spent: Spent): { usage: Usage; charged: { tokens: num
     ["inputTokens", "outputTokens", "cachedInputTokens", "reasoningTokens", "cost"] as const
   ).map((name): number | null => {
     const amount: unknown = spent[name] ?? others[name] ?? null
-    if (amount === null || (typeof amount === "number" && amount >= 0 && amount < Infinity)) return amount
+    if (amount === null || isAmount(amount)) return amount
     throw new TypeError(`step.usage needs a number of at least 0 for "${name}".`)
   }) as [number | null, number | null, number | null, number | null, number | null]
   const unknownCalls = inputTokens === null && outputTokens === null && cost === null ? 1 : 0

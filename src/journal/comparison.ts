@@ -12,14 +12,13 @@ import type {
   Read,
   Step
 } from "../graph/graph.ts"
-import { armSegment } from "../graph/id.ts"
 import { answerFields, fallbackStep, noWork } from "../graph/side-steps.ts"
 import { schemasOf } from "../graph/signature.ts"
 import { keysWrittenBy } from "../graph/traverse.ts"
 import type { ByName, Data } from "./entries.ts"
 import { nodeKindOf } from "./events.ts"
 import type { Journal } from "./journal.ts"
-import { givenName, patternOf, type Source, sourceAt, splitSource } from "./path.ts"
+import { armPath, givenName, patternOf, prefixIn, type Source, sourceAt, splitSource } from "./path.ts"
 import { isList, type Place } from "./place.ts"
 
 /** Stored values that are still to be held against today's schemas. */
@@ -99,7 +98,7 @@ export class Comparison {
 
   /** Gives true if the flow leaves at an `arm.end()` in the block. */
   #block(block: Block, path: string, context: Context, around: Around): boolean {
-    const prefix = path === "" ? "" : `${path}/`
+    const prefix = prefixIn(path)
     const unmet = new Set(this.#journal.at(path)?.steps.filter(({ chosen }) => !chosen))
     let [latest, added, leaves]: [Place | undefined, string | undefined, boolean] = [undefined, undefined, false]
     for (const step of block) {
@@ -278,15 +277,14 @@ export class Comparison {
       this.#compareReads(path, place, new Map([[selector.key, context.get(selector.key)]]), true)
     if (chose === undefined) return false
     const block = chose.arm === null ? otherwise : arms.find(({ name }) => name === chose.arm)?.steps
-    if (block !== undefined)
-      return this.#block(block, `${path}/${armSegment(chose.arm ?? "otherwise")}`, context, around)
+    if (block !== undefined) return this.#block(block, armPath(path, chose.arm), context, around)
     this.differs(`"${path}" took the arm "${chose.arm ?? "otherwise"}", which it no longer has.`)
     return false
   }
 
   #arms(step: ParallelStep | RaceStep, place: Place, context: Context, around: Around): void {
     const { path, chose, end } = place
-    const paths = new Map(step.arms.map((arm) => [`${path}/${armSegment(arm.name)}`, arm]))
+    const paths = new Map(step.arms.map((arm) => [armPath(path, arm.name), arm]))
     for (const arm of place.steps) if (!paths.has(arm.path) && !isSpent(arm)) this.#lost(arm)
     if (chose !== undefined && !step.arms.some(({ name }) => name === chose.arm))
       this.differs(`"${path}" was won by the arm "${chose.arm}", which it no longer has.`)

@@ -2,7 +2,7 @@
 import type { Charge } from "../graph/model-work.ts"
 import type { Budget, Usage } from "../graph/usage.ts"
 import type { Cell } from "../values/cell.ts"
-import type { NodeKind, Outcome } from "./events.ts"
+import type { NodeKind, Completion } from "./events.ts"
 import type { Failure } from "./failure.ts"
 import type { Source } from "./path.ts"
 
@@ -111,7 +111,7 @@ export type StepEntry = { readonly path: string } & (
   | { readonly type: "recovering"; readonly by: "fallback" | "skip"; readonly failure: Failure }
   | ({ readonly type: "skipped"; readonly failure?: Failure } & Effects)
   /** `leaves` marks a container in which the flow came to an `arm.end()`. */
-  | ({ readonly type: "completed"; readonly leaves?: true } & Pick<Outcome, "via" | "items" | "rounds"> & Effects)
+  | ({ readonly type: "completed"; readonly leaves?: true } & Pick<Completion, "via" | "items" | "rounds"> & Effects)
 )
 
 export interface TraceLink {

@@ -63,7 +63,12 @@ export class OutcomeUnknown extends Data.TaggedError("OutcomeUnknown")<Placed> {
 }
 
 /** The run's `budget` has no room for a model call. No retry, fallback or skip applies. */
-export class BudgetExceeded extends Data.TaggedError("BudgetExceeded")<Placed> {
+export class BudgetExceeded extends Data.TaggedError("BudgetExceeded")<
+  Placed & {
+    /** The budget is in money, and the model has no prices. A larger one would not help. */
+    readonly lacksPrices?: true
+  }
+> {
   readonly permanent: boolean = true
 }
 

@@ -54,7 +54,7 @@ export interface Located {
   readonly kind: NodeKind
 }
 
-export interface Outcome {
+export interface Completion {
   readonly writes: Fingerprints
   /** The writes themselves, only with `captureValues`. */
   readonly values?: Values
@@ -88,7 +88,7 @@ export type EventBody =
   // Every `node.started` is followed by exactly one of the next five.
   /** The run paused or was suspended around this step. It starts again when the run goes on. */
   | ({ readonly type: "node.paused"; readonly duration: number } & Located)
-  | ({ readonly type: "node.completed"; readonly duration: number } & Located & Outcome)
+  | ({ readonly type: "node.completed"; readonly duration: number } & Located & Completion)
   | ({ readonly type: "node.failed"; readonly duration: number } & Located & Reported)
   | ({ readonly type: "node.skipped"; readonly duration: number } & Located & Partial<Reported>)
   | ({ readonly type: "node.interrupted"; readonly duration: number } & Located)

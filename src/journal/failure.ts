@@ -19,6 +19,10 @@ export class Failure {
 
 export const failureOf = (error: Errors.FlowError): Failure => new Failure(error.path, error)
 
+/** The error for an argument or an option that a caller gave. */
+export const invalid = (field: string, message: string): Errors.InvalidInput =>
+  new Errors.InvalidInput({ path: "", field, message })
+
 export const cancelled = (cause: unknown): Failure =>
   failureOf(new Errors.Cancelled({ path: "", cause, message: "The run was cancelled." }))
 

@@ -13,7 +13,7 @@ import {
   type Stored
 } from "./entries.ts"
 import { Journal } from "./journal.ts"
-import { givenName, type Source, sourceAt, splitLast, splitSource } from "./path.ts"
+import { givenName, indexPath, type Source, sourceAt, splitLast, splitSource } from "./path.ts"
 import { isList, type Value } from "./place.ts"
 import { digestOf, fingerprintOf, longestInline, refTo, type TextRow } from "./texts.ts"
 
@@ -148,7 +148,7 @@ export class FirstFormat {
       const rows = failures.map(({ index, item, error }, at) => {
         const name = `${key}.${at}`
         Object.assign(writes, { [`${name}.index`]: String(index), [`${name}.error`]: JSON.stringify(error) })
-        const itemPath = streamed.get(JSON.stringify(item))?.shift()?.path ?? `${path}[${index}]`
+        const itemPath = streamed.get(JSON.stringify(item))?.shift()?.path ?? indexPath(path, index)
         gathered[name] = {
           index: sourceAt(path, `${name}.index`),
           item: sourceAt(itemPath, place.started!.as!),

@@ -1,3 +1,18 @@
 // What the faces need of paths and entries. It imports no package, so that the inspector's bundle can use it too.
 export type { Recorded } from "./entries.ts"
-export { isWithin, parsePath, patternOf, printPath, splitLast, stepOfWait } from "./path.ts"
+export {
+  armPath,
+  indexPath,
+  isPattern,
+  isWithin,
+  parsePath,
+  pathFrom,
+  patternOf,
+  prefixIn,
+  printPath,
+  sidePath,
+  splitLast,
+  stepOfWait,
+  stepPath,
+  withoutIndices
+} from "./path.ts"

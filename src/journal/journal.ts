@@ -1,7 +1,6 @@
-import { armSegment } from "../graph/id.ts"
 import { type ByName, type Data, type Effects, mapValues, type Recorded } from "./entries.ts"
 import type { Failure } from "./failure.ts"
-import { isWithin, type Source, sourceAt, splitLast, splitSource } from "./path.ts"
+import { armPath, isWithin, type Source, sourceAt, splitLast, splitSource } from "./path.ts"
 import { isList, type Keys, keysOf, Place, placeKinds, resetKeys, type Value, valueFrom, within } from "./place.ts"
 import { noFacts, noteFact, type RunFacts } from "./run-facts.ts"
 import { spend } from "./spending.ts"
@@ -185,7 +184,7 @@ export class Journal {
     const keys: Keys = place.keys ?? new Map()
     if (!placeKinds[kind].shares) return keys
     if (kind === "loop") return keysOf(steps.at(-1) ?? place, resetKeys(place, keys))
-    const winner = kind === "race" ? `${place.path}/${armSegment(chose?.arm ?? "")}` : undefined
+    const winner = kind === "race" ? armPath(place.path, chose?.arm ?? "") : undefined
     for (const arm of steps) if ((winner ?? arm.path) === arm.path) keysOf(arm, keys)
     return keys
   }

@@ -1,4 +1,5 @@
-// The one place where paths are taken apart. It imports nothing, so that the inspector's bundle can use it too.
+// The one place where a run's paths are put together and taken apart. The inspector's bundle uses it too.
+import { armSegment } from "../graph/id.ts"
 
 /** A step that keyflow adds beside a node. `again` marks a question that is asked anew, and is no step of its own. */
 export type Side = "confirm" | "fallback" | "undo" | "notify" | "reminder" | "escalation" | "again"
@@ -21,17 +22,34 @@ export const parsePath = (path: string): ReadonlyArray<Segment> =>
     return { kind: "side", side: side as Side, ...(count !== undefined && { index: Number(count) }) }
   })
 
+/** What goes before a name to make the path of a step in `outer`. */
+export const prefixIn = (outer: string): string => (outer === "" ? "" : `${outer}/`)
+
+export const stepPath = (outer: string, name: string): string => prefixIn(outer) + name
+
+/** Null is a branch's `otherwise`. */
+export const armPath = (outer: string, arm: string | null): string => stepPath(outer, armSegment(arm ?? "otherwise"))
+
+/** Of an item or a round. With no index, it is a pattern for any. */
+export const indexPath = (outer: string, index?: number): string => `${outer}[${index ?? ""}]`
+
+export const sidePath = (node: string, side: Side, index?: number): string =>
+  index === undefined ? `${node}:${side}` : indexPath(`${node}:${side}`, index)
+
 export const printPath = (segments: ReadonlyArray<Segment>): string =>
-  segments
-    .map((each, at) => {
-      if (each.kind === "name") return at === 0 ? each.name : `/${each.name}`
-      if (each.kind === "index") return `[${each.index ?? ""}]`
-      return each.index === undefined ? `:${each.side}` : `:${each.side}[${each.index}]`
-    })
-    .join("")
+  segments.reduce((path, each) => {
+    if (each.kind === "name") return stepPath(path, each.name)
+    return each.kind === "index" ? indexPath(path, each.index) : sidePath(path, each.side, each.index)
+  }, "")
+
+/** What `path` adds to the path `outer` around it: `[3]/fetch` or `arm/fetch`. */
+export const pathFrom = (outer: string, path: string): string => path.slice(outer.length).replace(/^\//, "")
+
+/** Whether it stands for a step of any item or round, as `visit[]/fetch` does. */
+export const isPattern = (path: string): boolean => path.includes("[]")
 
 /** `visit[3]/fetch` becomes `visit/fetch`: the place in the flow, whichever item or round it was. */
-export const withoutIndices = (path: string): string => path.replace(/\[\d+\]/g, "")
+export const withoutIndices = (path: string): string => path.replace(/\[\d*\]/g, "")
 
 /** `visit[3]/fetch` becomes `visit[]/fetch`, which only a step inside a map or loop matches. */
 export const patternOf = (path: string): string => path.replace(/\[(0|[1-9]\d*)\]/g, "[]")
@@ -42,7 +60,7 @@ export const isWithin = (path: string, outer: string): boolean =>
 
 /** A question that is asked again gets a path of its own, so that a late click never answers it. */
 export const waitPath = (path: string, attempt: number): string =>
-  attempt === 1 ? path : `${path}:again[${attempt - 1}]`
+  attempt === 1 ? path : sidePath(path, "again", attempt - 1)
 
 /** The step that asks at a wait's path. */
 export const stepOfWait = (path: string): string => path.replace(/:again\[\d+\]$/, "")

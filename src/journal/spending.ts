@@ -22,6 +22,9 @@ export interface Spending {
 
 export const noSpending = (): Spending => ({ usage: noUsage, spent: noCharge, byStep: {}, calls: [] })
 
+export const isSpent = ({ budget: { tokens = Infinity, cost = Infinity } = {}, spent }: Spending): boolean =>
+  spent.tokens >= tokens || spent.cost >= cost
+
 const charge = (spending: Spending, path: string, usage: Usage, charged: Charge): void => {
   const { byStep } = spending
   const pattern = patternOf(path)

@@ -1,5 +1,5 @@
 import type { ErrorInfo } from "../graph/error-info.ts"
-import type { FlowEvent, Outcome } from "../journal/events.ts"
+import type { FlowEvent, Completion } from "../journal/events.ts"
 import { formatDuration } from "./duration.ts"
 import { oneLine, plural } from "./text/words.ts"
 
@@ -54,7 +54,7 @@ export const describeOutcome = ({
   items,
   rounds,
   via
-}: Omit<Outcome, "writes"> & { readonly kind: string }): string => {
+}: Omit<Completion, "writes"> & { readonly kind: string }): string => {
   if (via === "person") return "from a person"
   if (via !== undefined) return `from ${via}`
   if (kind === "spawn") return "spawned"

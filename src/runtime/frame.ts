@@ -3,9 +3,9 @@ import type * as Tracer from "effect/Tracer"
 import type { FlowGraph, NodeStep, Values, Work, Write } from "../graph/graph.ts"
 import { type LiveBlock, livenessOf } from "../graph/liveness.ts"
 import type { Failed } from "../graph/model-work.ts"
-import { type NodeKind, nodeKindOf, type Outcome } from "../journal/events.ts"
+import { type NodeKind, nodeKindOf, type Completion } from "../journal/events.ts"
 import type { Failure } from "../journal/failure.ts"
-import type { Side } from "../journal/path.ts"
+import { prefixIn, type Side, sidePath } from "../journal/path.ts"
 import type { Cell, Cells } from "../values/cell.ts"
 import type { Lane } from "./lane.ts"
 import type { Permits } from "./permits.ts"
@@ -87,7 +87,7 @@ export interface Call extends Subject {
 }
 
 export type NodeResult =
-  | { readonly writes: Cells; readonly via?: NonNullable<Outcome["via"]> }
+  | { readonly writes: Cells; readonly via?: NonNullable<Completion["via"]> }
   | { readonly writes?: undefined; readonly failure: Failure | undefined }
 
 export type Performed = Effect.Effect<NodeResult, Failure>
@@ -111,10 +111,10 @@ export const callOf = (
 })
 
 /** The call of a step that keyflow adds beside a node. */
-export const sideCall = (call: Call, side: Side | `escalation[${number}]`, kind: NodeKind, step: NodeStep): Call => ({
+export const sideCall = (call: Call, side: Side, kind: NodeKind, step: NodeStep, index?: number): Call => ({
   run: call.run,
   step,
-  path: `${call.path}:${side}`,
+  path: sidePath(call.path, side, index),
   kind,
   reads: call.reads,
   attempt: 1
@@ -134,11 +134,11 @@ export const runFlow = (flow: FlowGraph, context: KeyContext, frame: Frame): Eff
   )
 }
 
-/** The frame of a block inside the step at `parent`. */
-export const enter = (frame: Frame, parent: string, prefix: string): Frame => ({
+/** The frame of the block at `block`, inside the step at `parent`. */
+export const enter = (frame: Frame, parent: string, block: string): Frame => ({
   ...frame,
   parent,
-  prefix: `${prefix}/`
+  prefix: prefixIn(block)
 })
 
 type Renames = ReadonlyArray<{ readonly name: string; readonly key: string }>
@@ -163,6 +163,13 @@ export const pick = (context: Cells, keys: ReadonlyArray<string>): KeyContext =>
   for (const key of keys) assign(picked, key, context.get(key))
   return picked
 }
+
+/** The cells of a flow's output, without those that it only carries. */
+export const outputIn = (context: Cells, { output }: FlowGraph): Cells =>
+  pick(
+    context,
+    output.map(({ name }) => name)
+  )
 
 export const assign = (context: KeyContext, key: string, cell: Cell | undefined): void => {
   if (cell === undefined) context.delete(key)

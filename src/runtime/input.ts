@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
 import type { Field, FlowGraph, Labels, Values } from "../graph/graph.ts"
+import { type Budget, budgetProblem } from "../graph/usage.ts"
 import { InvalidInput } from "../journal/errors.ts"
-import { describeError } from "../journal/failure.ts"
+import { describeError, invalid } from "../journal/failure.ts"
 import { acceptFields } from "../values/fields.ts"
 import { type Cells, Misfit, type Problem, readAll, readFields, type ReadOptions } from "../values/index.ts"
 
@@ -42,6 +43,11 @@ export const acceptInput = (
     return problems === undefined ? Effect.succeed(cells) : Effect.fail(invalidInput(fields, subject, problems))
   })
 
+export const checkBudget = (budget: Budget | undefined): Effect.Effect<void, InvalidInput> => {
+  const problem = budgetProblem(budget)
+  return problem === undefined ? Effect.void : Effect.fail(invalid("budget", problem))
+}
+
 /** The flow's own labels for this input. One that is undefined is left out. */
 export const labelsOf = (flow: FlowGraph, input: Cells): Effect.Effect<Labels, InvalidInput> =>
   Effect.try({
@@ -51,7 +57,7 @@ export const labelsOf = (flow: FlowGraph, input: Cells): Effect.Effect<Labels, I
       ),
     catch: (error) => {
       const message = `The "labels" of "${flow.id}" threw on this input: ${describeError(error).message}`
-      return new InvalidInput({ path: "", field: "labels", message })
+      return invalid("labels", message)
     }
   })
 

@@ -45,11 +45,11 @@ export const waitFor = (
   })
 
 /** Does `work`, but no longer than until the time `until` or `event`. The lane waits only when the work does. */
-export const cutShort = <Place extends { readonly run: RunState; readonly lane: Lane }, E>(
-  place: Place,
+export const cutShort = <Within extends { readonly run: RunState; readonly lane: Lane }, E>(
+  place: Within,
   until: number,
   event: Effect.Effect<void>,
-  work: (place: Place) => Effect.Effect<void, E>
+  work: (place: Within) => Effect.Effect<void, E>
 ): Effect.Effect<void, E> => {
   let asleep: Array<() => void> | undefined
   const wake = (proceed: () => void): void => {

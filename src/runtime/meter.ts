@@ -1,7 +1,5 @@
 import * as Effect from "effect/Effect"
 import type { Claim, Room } from "../graph/model-work.ts"
-import type { Budget } from "../graph/usage.ts"
-import { InvalidInput } from "../journal/errors.ts"
 import { addCharge, type Spending } from "../journal/spending.ts"
 
 /** Admits each of a run's calls only if its worst case fits the budget. */
@@ -11,11 +9,6 @@ export class Meter {
 
   constructor(spending: Spending) {
     this.spending = spending
-  }
-
-  get isSpent(): boolean {
-    const { budget: { tokens = Infinity, cost = Infinity } = {}, spent } = this.spending
-    return spent.tokens >= tokens || spent.cost >= cost
   }
 
   /** Waits while calls in flight may yet leave room. So a run fails on its budget only when none is being paid for. */
@@ -36,20 +29,4 @@ export class Meter {
     // Later, so that a call which is being interrupted along with this one does not begin.
     if (waiting.length > 0) queueMicrotask(() => waiting.forEach((wake) => wake()))
   }
-}
-
-/** A misspelt or mistyped budget would otherwise be no budget at all. */
-export const checkBudget = (budget: Budget | undefined): Effect.Effect<void, InvalidInput> => {
-  const amounts = typeof budget === "object" && budget !== null ? Object.entries(budget) : undefined
-  const fits = ([name, amount]: [string, unknown]): boolean =>
-    (name === "tokens" || name === "cost") &&
-    (amount === undefined || (typeof amount === "number" && amount >= 0 && amount < Infinity))
-  if (budget === undefined || amounts?.every(fits)) return Effect.void
-  return Effect.fail(
-    new InvalidInput({
-      path: "",
-      field: "budget",
-      message: "A budget is { tokens?, cost? }, each a number of at least 0."
-    })
-  )
 }

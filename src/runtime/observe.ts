@@ -2,13 +2,13 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Tracer from "effect/Tracer"
-import type { Entry } from "../journal/entries.ts"
+import type { Entry, TraceLink } from "../journal/entries.ts"
 import {
   type EventBody,
   eventOf,
   type Fingerprints,
   type Located,
-  type Outcome,
+  type Completion,
   type Reported
 } from "../journal/events.ts"
 import { type Failure, failureIn, report } from "../journal/failure.ts"
@@ -57,6 +57,8 @@ export const inSpan = <A>(
           )
       )
     : body(undefined)
+
+export const linkTo = ({ traceId, spanId, sampled }: Tracer.AnySpan): TraceLink => ({ traceId, spanId, sampled })
 
 const setKeys = (span: Tracer.Span, side: string, fingerprints: Fingerprints, values: object | undefined): void => {
   for (const [key, fingerprint] of Object.entries(fingerprints)) span.attribute(`keyflow.${side}.${key}`, fingerprint)
@@ -109,7 +111,7 @@ export const announce = ({ run, kind, span }: Call, entry: Entry, time: number =
 
 /** How a step ended well. Cells are by context key. */
 export type StepEnd =
-  | (Omit<Outcome, "writes" | "values"> & { readonly writes?: Cells; readonly skipped?: undefined })
+  | (Omit<Completion, "writes" | "values"> & { readonly writes?: Cells; readonly skipped?: undefined })
   | { readonly skipped: true; readonly failure: Failure | undefined }
 
 export interface Observed extends Located {
@@ -122,7 +124,7 @@ export interface Observed extends Located {
 
 const noCells: Cells = new Map()
 
-const valuesOf = (run: RunState, cells: Cells): Pick<Outcome, "values"> =>
+const valuesOf = (run: RunState, cells: Cells): Pick<Completion, "values"> =>
   run.captureValues ? { values: readAll(cells) } : {}
 
 const lastEvent = (step: Observed, exit: Exit.Exit<unknown, Failure>, duration: number): EventBody => {

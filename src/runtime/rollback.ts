@@ -3,7 +3,7 @@ import type { Retry } from "../graph/graph.ts"
 import { sideStep } from "../graph/side-steps.ts"
 import { OutcomeUnknown, RollbackFailed } from "../journal/errors.ts"
 import { describeError, type Failure, failureOf } from "../journal/failure.ts"
-import { isWithin } from "../journal/path.ts"
+import { isWithin, sidePath } from "../journal/path.ts"
 import { owedIn, type Place } from "../journal/place.ts"
 import { readAll } from "../values/cell.ts"
 import { type Call, type Frame, sideCall } from "./frame.ts"
@@ -24,7 +24,7 @@ const undo = Effect.fnUntraced(function* (frame: Frame, place: Place): Effect.fn
   const undoes = idempotencyKeyOf(started?.origin ?? run.nonce, path)
   if (run.host !== undefined && place.beside("undo") === undefined && !(yield* run.host.leave(undoes))) {
     // Another run shares the step, and has not given it up.
-    return run.record({ type: "skipped", path: `${path}:undo` })
+    return run.record({ type: "skipped", path: sidePath(path, "undo") })
   }
   // A run goes on only under code that has the node and its `compensate`.
   const step = (yield* run.reader!.nodeAt(path))!
@@ -79,7 +79,7 @@ export const rollBack = Effect.fnUntraced(function* (
   for (const place of around === undefined ? [] : owedIn(around)) {
     if (spared !== undefined && isWithin(place.path, spared)) continue
     yield* Effect.catch(undo(frame, place), ({ error }) =>
-      Effect.succeed(notUndone.push({ path: place.path, error: describeError(error, `${place.path}:undo`) }))
+      Effect.succeed(notUndone.push({ path: place.path, error: describeError(error, sidePath(place.path, "undo")) }))
     )
   }
   if (notUndone.length > 0) return yield* Effect.fail(rollbackFailed(failure, notUndone))

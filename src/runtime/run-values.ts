@@ -7,7 +7,7 @@ import { confirmStep, escalationStep, fallbackStep, noWork, questionOf, sideStep
 import { type Placed, placesIn } from "../graph/traverse.ts"
 import { isRef, type TextRef } from "../journal/entries.ts"
 import type { Journal } from "../journal/journal.ts"
-import { patternOf, readOfGiven, type Source, splitLast, splitSource } from "../journal/path.ts"
+import { patternOf, prefixIn, readOfGiven, type Source, splitLast, splitSource, stepPath } from "../journal/path.ts"
 import { isList, type Place, type Value } from "../journal/place.ts"
 import { memoize } from "../memoize.ts"
 import { type Cell, type Cells, type Items, itemsOf, ListCell, readAll, RecordCell, TextCell } from "../values/cell.ts"
@@ -211,7 +211,7 @@ export class ValueReader<E = never> {
     return Effect.map(this.load(cellsOf(first.own)), (writes) => {
       const parts = [...program.parts, ...partsAfter(readAll(writes))]
       const steps = byPattern(
-        parts.flatMap((part) => [...placesIn([part.step], `${patternOf(place.path)}/${part.place}/`)])
+        parts.flatMap((part) => [...placesIn([part.step], prefixIn(stepPath(patternOf(place.path), part.place)))])
       )
       this.#chosenSteps.set(place, steps)
       return steps

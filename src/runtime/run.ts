@@ -16,7 +16,6 @@ import type {
   WithServices
 } from "../builder/types/running.ts"
 import { BrokenContract } from "../graph/broken-contract.ts"
-import type { Values } from "../graph/graph.ts"
 import { needsEngine } from "../graph/sentences.ts"
 import { canPause } from "../graph/traverse.ts"
 import type { FlowError } from "../journal/errors.ts"
@@ -24,9 +23,8 @@ import { cancelled, type Failure, failureOf } from "../journal/failure.ts"
 import { memoize } from "../memoize.ts"
 import { type Cells, readAll } from "../values/cell.ts"
 import { execute } from "./execute.ts"
-import { pick } from "./frame.ts"
-import { acceptInput, labelsOf } from "./input.ts"
-import { checkBudget } from "./meter.ts"
+import { outputIn } from "./frame.ts"
+import { acceptInput, checkBudget, labelsOf } from "./input.ts"
 import { ServicesLayer } from "./node/cache.ts"
 import { keepAt } from "./node/contract.ts"
 import { type RunOptions, RunState } from "./run-state.ts"
@@ -90,17 +88,13 @@ const asEffect = ({ graph }: AnyFlow, input: unknown, options: RunOptions = {}):
     // A test may have stubbed the waits.
     if (state.stubs === undefined && pauses(graph))
       return Effect.die(new BrokenContract([{ sentence: needsEngine("This flow"), path: [] }]))
-    const outputOf = (keys: Cells): Values => {
-      const names = graph.output.map(({ name }) => name)
-      return readAll(graph.carry?.length ? pick(keys, names) : keys)
-    }
     const accepted = Effect.flatMapEager(checkBudget(options.budget), () =>
       acceptInput(graph.input, input, `The input of "${graph.id}"`, state.maxValueBytes)
     )
     return Effect.flatMap(accepted, (cells) =>
       Effect.mapBoth(
         Effect.flatMapEager(prepare(state, cells), () => execute(state, cells, options.signal)),
-        { onSuccess: outputOf, onFailure: ({ error }) => error }
+        { onSuccess: (keys) => readAll(outputIn(keys, graph)), onFailure: ({ error }) => error }
       )
     )
   })

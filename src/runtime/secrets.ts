@@ -1,6 +1,7 @@
 import type { BrokenContract } from "../graph/broken-contract.ts"
 import type { FlowGraph } from "../graph/graph.ts"
 import { placesIn } from "../graph/traverse.ts"
+import { parsePath } from "../journal/path.ts"
 import { codecOf } from "../values/codec.ts"
 
 /** The keys that keep a flow from running durably. */
@@ -11,7 +12,7 @@ export const secretsIn = (flow: FlowGraph): BrokenContract["problems"] => {
           key,
           schema,
           who: `Node "${step.id}" writes`,
-          path: pattern.split("/")
+          path: parsePath(pattern).flatMap((segment) => (segment.kind === "name" ? segment.name : []))
         }))
       : []
   )

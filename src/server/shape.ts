@@ -1,5 +1,6 @@
-import { armSegment, type Block, blocksOf, type NodeStep, type Step } from "../graph/index.ts"
+import { type Block, blocksOf, type NodeStep, type Step } from "../graph/index.ts"
 import type { FlowGraph } from "../index.ts"
+import { armPath, indexPath, prefixIn, stepPath, withoutIndices } from "../journal/index.ts"
 
 /** A step of a flow as plain data, for drawing. */
 export interface Shape {
@@ -41,13 +42,13 @@ const nodeKinds = {
 const keysOf = (entries: ReadonlyArray<{ readonly key: string }>): Array<string> => entries.map(({ key }) => key)
 
 const insideOf = ({ work }: NodeStep, pattern: string): Shape["blocks"] => {
-  if (work.kind === "flow") return [{ name: "", steps: shapesOf(work.flow.steps, `${pattern}/`) }]
+  if (work.kind === "flow") return [{ name: "", steps: shapesOf(work.flow.steps, prefixIn(pattern)) }]
   if (work.kind !== "program") return []
   return Array.from(
     Map.groupBy(work.parts, ({ place }) => place),
     ([place, parts]) => ({
-      name: place.replaceAll("[]", ""),
-      steps: parts.map(({ step }) => shapeOf(step, `${pattern}/${place}/`))
+      name: withoutIndices(place),
+      steps: parts.map(({ step }) => shapeOf(step, prefixIn(stepPath(pattern, place))))
     })
   )
 }
@@ -75,7 +76,7 @@ const shapeOf = (step: Step, prefix: string): Shape => {
     case "parallel": {
       const blocks = blocksOf(step).map((block, index) => {
         const name = step.arms[index]?.name ?? "otherwise"
-        return { name, steps: shapesOf(block, `${pattern}/${armSegment(name)}/`) }
+        return { name, steps: shapesOf(block, prefixIn(armPath(pattern, name))) }
       })
       if (step.kind === "race") return { ...bare, writes: step.into === undefined ? [] : [step.into], blocks }
       if (step.kind === "parallel") return { ...bare, writes: step.partition, blocks }
@@ -83,7 +84,7 @@ const shapeOf = (step: Step, prefix: string): Shape => {
     }
     case "map":
     case "loop": {
-      const blocks = [{ name: "", steps: shapesOf(step.body, `${pattern}[]/`) }]
+      const blocks = [{ name: "", steps: shapesOf(step.body, prefixIn(indexPath(pattern))) }]
       if (step.kind === "loop") return { ...bare, reads: [step.until], blocks }
       const failures = step.failuresInto === undefined ? [] : [step.failuresInto]
       return { ...bare, reads: [step.over], writes: [...step.collect.map(({ into }) => into), ...failures], blocks }

@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from "node:util"
 import type { SomeNode } from "../builder/types/node.ts"
 import type { PartOf } from "../builder/types/parts.ts"
 import type { FlowGraph } from "../graph/graph.ts"
-import { patternOf } from "../journal/path.ts"
+import { isPattern, parsePath, patternOf, printPath, type Segment, withoutIndices } from "../journal/path.ts"
 import type { StubFinder } from "../runtime/settings.ts"
 import { stubPlaces } from "./places.ts"
 import type { StubFor, StubsByPath } from "./stub-types.ts"
@@ -18,27 +19,35 @@ export const stub = <N extends SomeNode>(
   work: NoInfer<StubFor<PartOf<N["id"], N["~node"]>["part"]>>
 ): NoInfer<StubFor<PartOf<N["id"], N["~node"]>["part"]>> => work
 
-const matches = (pattern: string, path: string): boolean => {
-  const [wanted, actual] = [pattern.split("/"), path.split("/")]
-  return (
-    wanted.length === actual.length &&
-    actual.every((segment, at) => segment === wanted[at] || segment.replace(/\[\d*\]$/, "") === wanted[at])
-  )
+/** A stub's name may leave out an index, and then matches every item or round there. */
+const matches = (name: ReadonlyArray<Segment>, path: ReadonlyArray<Segment>): boolean => {
+  let at = 0
+  const isMatched = (segment: Segment): boolean =>
+    segment.kind === "index" && name[at]?.kind !== "index" ? true : isDeepStrictEqual(segment, name[at++])
+  return path.every(isMatched) && at === name.length
 }
 
-const indexCount = (pattern: string): number => pattern.split("[").length - 1
+const indexCount = (name: ReadonlyArray<Segment>): number => name.filter(({ kind }) => kind === "index").length
 
 /** Throws if a stub matches nothing, since the test would then run the real node. */
 export const stubFinder = (graph: FlowGraph, stubs: StubsByPath): StubFinder => {
   const places = stubPlaces(graph)
   for (const pattern of Object.keys(stubs)) {
-    if (!pattern.includes("[]") && places.some((place) => matches(patternOf(pattern), place))) continue
-    const known = places.map((place) => place.replaceAll("[]", "")).join(", ")
+    if (
+      !isPattern(pattern) &&
+      printPath(parsePath(pattern)) === pattern &&
+      places.some((place) => matches(parsePath(patternOf(pattern)), parsePath(place)))
+    )
+      continue
+    const known = places.map(withoutIndices).join(", ")
     throw new Error(`The stub "${pattern}" matches no node in "${graph.id}". Its nodes are: ${known}.`)
   }
-  const closestFirst = Object.entries(stubs).toSorted(([a], [b]) => indexCount(b) - indexCount(a))
+  const closestFirst = Object.entries(stubs)
+    .map(([name, work]) => [parsePath(name), work] as const)
+    .toSorted(([a], [b]) => indexCount(b) - indexCount(a))
   return (path) => {
-    const found = closestFirst.find(([pattern]) => matches(pattern, path))
+    const segments = parsePath(path)
+    const found = closestFirst.find(([name]) => matches(name, segments))
     if (found === undefined) return undefined
     const [, work] = found
     return typeof work === "function" ? work : () => work

@@ -8,7 +8,7 @@ import { TurnLimit } from "../errors.ts"
 import { said } from "../history.ts"
 import type { Message, ToolResultPart } from "../messages.ts"
 import { callTool } from "./call-tool.ts"
-import { type Outcome, resultPart } from "./results.ts"
+import { type ToolOutcome, resultPart } from "./results.ts"
 import { type Agent, exchangeOf, type Turn, turnMaker } from "./turn.ts"
 
 export const programOf = (agent: Agent): Program => {
@@ -49,7 +49,7 @@ export const programOf = (agent: Agent): Program => {
       ): Effect.Effect<ToolResultPart, unknown> =>
         Effect.map(
           "refused" in call
-            ? Effect.succeed<Outcome>({ error: call.refused })
+            ? Effect.succeed<ToolOutcome>({ error: call.refused })
             : callTool(tools, call, place, input, own),
           (outcome) => resultPart(call.id, call.name, outcome)
         )

@@ -9,7 +9,7 @@ import type { Head } from "./output.ts"
 import type { Checked, Else, IdProblem, Mistake, OneOf, NameProblem, Who } from "./problem.ts"
 import type { EncodedOf, FormsOf, Inputs, Schemas, Values } from "./schemas.ts"
 import type { UnsureProblem } from "./settings.ts"
-import type { Block, Context, Current, Entry, Key, Outcome, Place, State } from "./state.ts"
+import type { Block, Context, Current, Entry, Key, Outcome, Nesting, State } from "./state.ts"
 import type {
   AddBranch,
   AddLoop,
@@ -147,7 +147,7 @@ type DynamicState<Input, E, R> = State<
   Context<Key<string, unknown>, string, string, never, string, Key<string, unknown>>,
   Block<string, string, string, unknown, string>,
   Outcome<E, R>,
-  Place<"flow", string, never, never, Head<string, Input>, "">
+  Nesting<"flow", string, never, never, Head<string, Input>, "">
 >
 
 /** The builder that each method gives. `Keys` is there for an editor's hover, which shows it first. */
@@ -230,7 +230,7 @@ interface Start<Id, Input, Carry, Unnamed> {
       never,
       never
     >,
-    Place<
+    Nesting<
       "flow",
       Who<"Flow", Id>,
       never,

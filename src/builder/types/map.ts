@@ -18,7 +18,7 @@ import type {
 import type { ArmAt, ArmProblem, BodyOf, Built, Enter, Grouped, IsLost, StateOf, StatesOf } from "./nested.ts"
 import type { Else, Who } from "./problem.ts"
 import type { Bare, NamedReadProblem, Readable, Unknown } from "./reads.ts"
-import type { NamedReliance } from "./rounds.ts"
+import type { NarrowedNamedRead } from "./rounds.ts"
 import type { Change, Context, Current, Key, Lost, NameOf, State } from "./state.ts"
 import type { NewKeyProblem } from "./writes.ts"
 
@@ -130,7 +130,7 @@ export type MapChange<S extends State, Id, Over, Options> =
         | Failures<Given<Options, "failuresInto">, Item<S["context"], Over>>,
         SurelyCollected<Collect<Options>> | (Only<PropertyOf<Options, "failuresInto">> & string),
         Options,
-        NamedReliance<S["context"], Who<"Map", Id>, Over | Sources<Options>>
+        NarrowedNamedRead<S["context"], Who<"Map", Id>, Over | Sources<Options>>
       >
 
 interface Join<C extends Context, Id, Body extends State, Keys, Sure, Options, Relied> extends Change {

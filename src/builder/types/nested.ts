@@ -5,7 +5,7 @@ import type { Label } from "./cases.ts"
 import type { Given, PropertyOf, ResultOf, IsNever, MayBeMissing } from "./inference.ts"
 import type { Group } from "./parts.ts"
 import type { Else, IdProblem, Mistake, VagueProblem } from "./problem.ts"
-import type { Context, Entry, Joined, NameOf, Place, State } from "./state.ts"
+import type { Context, Entry, Joined, NameOf, Nesting, State } from "./state.ts"
 
 /** What an arm or body returns: its builder, or what `end` and `fail` give. */
 export interface Built<out S extends State = State> {
@@ -33,8 +33,8 @@ export type Enter<
   Within<S["place"], Kind, Who, Outer, Kind extends "round" ? NameOf<C["narrowed"]> : never>["place"]
 >["state"]
 
-interface Within<P extends Place, Kind, Who extends string, Outer, Looped> {
-  readonly place: Place<
+interface Within<P extends Nesting, Kind, Who extends string, Outer, Looped> {
+  readonly place: Nesting<
     P["kind"] extends "isolated" ? "isolated" : Kind,
     Who,
     P["outer"] | Outer,

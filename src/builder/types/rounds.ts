@@ -10,7 +10,7 @@ import type { Bare } from "./reads.ts"
 import type { Block, Context, Key, Lookup, NameOf, State, Without } from "./state.ts"
 
 /** A read with a schema relies on a narrowing if the declared type would not fit. */
-export type TypedReliance<C extends Context, Who, Read> =
+export type NarrowedTypedRead<C extends Context, Who, Read> =
   Read extends Use<NameOf<C["narrowed"]>>
     ? Suits<Lookup<C["keys"], Read["name"]>, Read["value"], Read> extends true
       ? never
@@ -18,7 +18,7 @@ export type TypedReliance<C extends Context, Who, Read> =
     : never
 
 /** A read by name takes whatever type it is given. */
-export type NamedReliance<C extends Context, Who, Read> = Relying<Extract<Bare<Read>, NameOf<C["narrowed"]>>, Who>
+export type NarrowedNamedRead<C extends Context, Who, Read> = Relying<Extract<Bare<Read>, NameOf<C["narrowed"]>>, Who>
 
 type Relying<Name, Who> = Name extends unknown ? Key<Name, Who> : never
 

@@ -75,7 +75,7 @@ export interface End<out Who = string, out At = Context> {
 }
 
 /** Where a block stands, in a builder's state. An `isolated` one is, at some depth, in a parallel, race or map. */
-export interface Place<
+export interface Nesting<
   out Kind = unknown,
   out Who = string,
   out Outer = unknown,
@@ -104,7 +104,7 @@ export interface State<
   out C extends Context = Context,
   out B extends Block = Block,
   out O extends Outcome = Outcome,
-  out P extends Place = Place
+  out P extends Nesting = Nesting
 > {
   readonly context: C
   readonly block: B
@@ -159,7 +159,7 @@ export interface After<S extends State, Id, C extends Change> {
 }
 
 /** The state at the start of a flow, arm or body. */
-export interface Entry<C extends Context, P extends Place> {
+export interface Entry<C extends Context, P extends Nesting> {
   readonly state: State<C, Block<never, never, never, never, never, never>, Outcome<never, never, never>, P>
 }
 

@@ -20,7 +20,7 @@ import type { Part, PartOf } from "./parts.ts"
 import type { Checked, Else, IdProblem, StrictVerdict, Verdict, Who, Within } from "./problem.ts"
 import type { Bare, NamedInput, NamedReadProblem, ReadList, ReadProblem } from "./reads.ts"
 import type { Offering } from "./refit.ts"
-import type { NamedReliance, Seen, TypedReliance } from "./rounds.ts"
+import type { NarrowedNamedRead, Seen, NarrowedTypedRead } from "./rounds.ts"
 import type { Inputs, Schemas, Values } from "./schemas.ts"
 import type {
   ErrorAfter,
@@ -141,7 +141,7 @@ type PlacedEach<C extends Context, N> = N extends Placeable
   : PlacedAt<C, string, NodeTypes<{}, Record<string, never>, never, never, {}>>
 
 interface PlacedAt<C extends Context, Id, N extends NodeTypes> extends PlacedNode<N> {
-  readonly relied: TypedReliance<C, Who<"Node", Id>, ReadsOf<N>>
+  readonly relied: NarrowedTypedRead<C, Who<"Node", Id>, ReadsOf<N>>
   readonly part: PartOf<Id, N>["part"]
 }
 
@@ -155,7 +155,7 @@ interface PlacedInline<S extends State, Id, Reads, Writes, Options> extends Plac
   readonly extras: ErrorKey<SettingsOf<Options>>
   readonly declared: KeysOfAny<Writes>
   readonly sure: Unskipped<SettingsOf<Options>, RequiredNames<SchemaUses<Writes>>>
-  readonly relied: NamedReliance<Seen<S, KeysOfAny<Writes>>, Who<"Node", Id>, ItemsOf<Reads>>
+  readonly relied: NarrowedNamedRead<Seen<S, KeysOfAny<Writes>>, Who<"Node", Id>, ItemsOf<Reads>>
   readonly part: Part<
     Id,
     InlineInput<S, Reads, Writes>,
@@ -203,7 +203,7 @@ export type AddBranch = <
 ) => Next<
   Now<B>,
   Id,
-  BranchChange<Now<B>, Id, Options, NamedReliance<Now<B>["context"], Who<"Branch", Id>, KeyOf<On> | ItemsOf<Reads>>>
+  BranchChange<Now<B>, Id, Options, NarrowedNamedRead<Now<B>["context"], Who<"Branch", Id>, KeyOf<On> | ItemsOf<Reads>>>
 >
 
 export type AddParallel = <B extends Built, Id extends string, Options, Arms>(

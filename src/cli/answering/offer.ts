@@ -17,10 +17,10 @@ export const currentUser = (): string | undefined => {
 export const hasTerminal = (): boolean => process.stdin.isTTY && process.stderr.isTTY && !process.stdin.readableEnded
 
 /** `later` leaves this wait open, and `quit` all of them. */
-export type Reply = { readonly value: unknown } | "later" | "quit"
+export type Offered = { readonly value: unknown } | "later" | "quit"
 
 /** Shows a wait on the terminal, and offers to answer it. Ctrl-C and Ctrl-D quit. */
-export const offer = async (wait: Wait, stop: AbortSignal): Promise<Reply> => {
+export const offer = async (wait: Wait, stop: AbortSignal): Promise<Offered> => {
   const terminal = createInterface({ input: process.stdin, output: process.stderr })
   const left = new AbortController()
   terminal.on("SIGINT", () => left.abort()).on("close", () => left.abort())

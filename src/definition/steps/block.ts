@@ -2,7 +2,7 @@ import { nearestSpelling } from "../../builder/spelling.ts"
 import { flowValue, isFlow, makeSpawn, type NodeValue } from "../../builder/values.ts"
 import type { Block } from "../../graph/graph.ts"
 import { duplicateId } from "../../graph/sentences.ts"
-import { exitSegment, type Here, type Pass, viewAt } from "../context.ts"
+import { exitSegment, type StepDraft, type Pass, viewAt } from "../context.ts"
 import { type Fields, hint, isText, type Item, knownFields, plain } from "../item.ts"
 import { containers } from "./containers.ts"
 import { type Container, fieldsOf, type Form, formsFor, isContainer } from "./forms.ts"
@@ -10,28 +10,28 @@ import { inlineNode } from "./inline.ts"
 import { toolNamed, withOptions } from "./options.ts"
 import { wire } from "./wiring.ts"
 
-const spawnOf = (item: Item, here: Here): NodeValue | undefined => {
-  const tool = toolNamed(item, here)
+const spawnOf = (item: Item, draft: StepDraft): NodeValue | undefined => {
+  const tool = toolNamed(item, draft)
   if (isFlow(tool)) return makeSpawn(tool)
-  if (tool !== undefined) here.report(item, `${here.who} can spawn only a flow, and "${tool.id}" is a node.`)
+  if (tool !== undefined) draft.report(item, `${draft.who} can spawn only a flow, and "${tool.id}" is a node.`)
   return undefined
 }
 
-const nodeOf = (form: Exclude<Form, Container>, item: Item, here: Here): NodeValue | undefined => {
-  if (form === "use") return toolNamed(item, here)
-  if (form === "spawn") return spawnOf(item, here)
-  return form === "flow" ? flowValue(here.pass.subflow(item, here.id)) : inlineNode(form, item, here)
+const nodeOf = (form: Exclude<Form, Container>, item: Item, draft: StepDraft): NodeValue | undefined => {
+  if (form === "use") return toolNamed(item, draft)
+  if (form === "spawn") return spawnOf(item, draft)
+  return form === "flow" ? flowValue(draft.pass.subflow(item, draft.id)) : inlineNode(form, item, draft)
 }
 
-const stepsFor = (form: Form, item: Item, here: Here): Block => {
-  if (isContainer(form)) return [containers[form](item, here) ?? []].flat()
-  const node = nodeOf(form, item, here)
+const stepsFor = (form: Form, item: Item, draft: StepDraft): Block => {
+  if (isContainer(form)) return [containers[form](item, draft) ?? []].flat()
+  const node = nodeOf(form, item, draft)
   if (node === undefined) return []
   // Steps that differ only in their text share a function, so the text is part of what a cached result is kept under.
-  const text = JSON.stringify([form, item.value, plain(here.fields, ["with", "into", "validate", "fallback"])])
+  const text = JSON.stringify([form, item.value, plain(draft.fields, ["with", "into", "validate", "fallback"])])
   const own = node.step.identity
   const identity = (): string => JSON.stringify([text, typeof own === "function" ? own() : own])
-  return wire({ ...withOptions(node, here), identity }, here)
+  return wire({ ...withOptions(node, draft), identity }, draft)
 }
 
 const exitOf = (item: Item, { registry, report }: Pass): Block | undefined => {
@@ -85,14 +85,14 @@ const stepsOf = (item: Item, around: ReadonlyArray<string>, ids: Set<string>, pa
       : form
   const who = `${isContainer(form) ? form.charAt(0).toUpperCase() + form.slice(1) : "Node"} "${id}"`
   const fields = knownFields({ ...item, fields: given }, fieldsOf(form, pass.restricted), who, pass.report)
-  const here: Here = { ...viewAt(pass, who, item), pass, id, path: [...around, id], item, fields }
-  const steps = stepsFor(form, subject, here)
+  const draft: StepDraft = { ...viewAt(pass, who, item), pass, id, path: [...around, id], item, fields }
+  const steps = stepsFor(form, subject, draft)
   // The checker tells steps apart by their ids, so it could not say which of two it means.
   if (ids.size === ids.add(id).size) {
     pass.report(named ?? item, `${duplicateId(id)} Give this step another "id".`)
     return []
   }
-  for (const step of steps) if ("id" in step) pass.locate([...around, step.id], { item, keys: here.keys })
+  for (const step of steps) if ("id" in step) pass.locate([...around, step.id], { item, keys: draft.keys })
   if (steps[0] !== undefined) pass.made(steps[0], item)
   return steps
 }

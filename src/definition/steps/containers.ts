@@ -12,7 +12,7 @@ import { casesOf, typeAt } from "../../graph/check/cases.ts"
 import { fits } from "../../graph/check/fits.ts"
 import type { Block, Step, Values } from "../../graph/graph.ts"
 import { impossibleArm, missingArm, openBranch } from "../../graph/sentences.ts"
-import { type Here, privateKey, tolerantly, viewAt } from "../context.ts"
+import { type StepDraft, privateKey, tolerantly, viewAt } from "../context.ts"
 import { conditionOf, type Expression, expressionOf } from "../expression/index.ts"
 import { entriesOf, hint, isText, type Item, plain } from "../item.ts"
 import { wholePlaceholder } from "../template.ts"
@@ -24,29 +24,29 @@ import { generatedNode } from "./wiring.ts"
 const made: BuildBlock = ({ value }) => value as Block
 
 const parsed = (
-  here: Here,
+  draft: StepDraft,
   parse: (id: string, given: Given, build: BuildBlock) => Step,
   options: Values,
   standIns?: Values
-): Step | undefined => tolerantly(here, options, (left) => parse(here.id, new Given(here, left), made), standIns)
+): Step | undefined => tolerantly(draft, options, (left) => parse(draft.id, new Given(draft, left), made), standIns)
 
 /** `key`, `key.field` or `key?`, with or without braces; undefined for an expression. */
 const keyIn = (item: Item): string | undefined =>
   wholePlaceholder(item) ?? (isText(item) && /^[\p{L}\p{M}\p{N}_.-]+\??$/u.test(item.value) ? item.value : undefined)
 
-const armOf = (name: string, item: Item, { pass, path }: Here): Block => {
+const armOf = (name: string, item: Item, { pass, path }: StepDraft): Block => {
   pass.locate([...path, name], { item: { ...item, ...item.label } })
   return pass.block(item, [...path, name])
 }
 
-const armsOf = (field: string, here: Here): Values => {
-  const item = here.fields.get(field)
-  if (item === undefined) here.report(here.item, `${here.who} needs "${field}".`)
-  const arms = entriesOf(item, `${here.who} needs "${field}"`, here.report)
-  return Object.fromEntries(Array.from(arms, ([name, steps]) => [name, armOf(name, steps, here)]))
+const armsOf = (field: string, draft: StepDraft): Values => {
+  const item = draft.fields.get(field)
+  if (item === undefined) draft.report(draft.item, `${draft.who} needs "${field}".`)
+  const arms = entriesOf(item, `${draft.who} needs "${field}"`, draft.report)
+  return Object.fromEntries(Array.from(arms, ([name, steps]) => [name, armOf(name, steps, draft)]))
 }
 
-const checkArms = ({ outcomes, type }: Expression, item: Item, { who, report, fields }: Here): void => {
+const checkArms = ({ outcomes, type }: Expression, item: Item, { who, report, fields }: StepDraft): void => {
   const arms = fields.get("arms")?.fields ?? new Map<string, Item>()
   const otherwise = fields.get("otherwise")
   if (!["bool", "string", "double", "dyn", "null"].includes(type)) {
@@ -66,7 +66,7 @@ const checkArms = ({ outcomes, type }: Expression, item: Item, { who, report, fi
 }
 
 /** An arm is picked by the value as text, so `1.0` would never be. */
-const checkNumberArms = ({ fields, who, report }: Here): void => {
+const checkNumberArms = ({ fields, who, report }: StepDraft): void => {
   for (const [name, arm] of fields.get("arms")?.fields ?? []) {
     const usual = String(Number(name))
     if (name !== usual)
@@ -74,67 +74,67 @@ const checkNumberArms = ({ fields, who, report }: Here): void => {
   }
 }
 
-const selectorOf = (item: Item, here: Here): Values => {
+const selectorOf = (item: Item, draft: StepDraft): Values => {
   const on = keyIn(item)
   if (on !== undefined) {
     const [key = "", ...fields] = on.split(".")
-    const whole = here.keys?.get(key)?.type
+    const whole = draft.keys?.get(key)?.type
     const type = whole && typeAt(whole, fields)
-    if (type && casesOf(type).open && fits(type, AST.number)) checkNumberArms(here)
+    if (type && casesOf(type).open && fits(type, AST.number)) checkNumberArms(draft)
     return { on }
   }
   let sound = true
-  const report: Here["report"] = (at, sentence) => {
+  const report: StepDraft["report"] = (at, sentence) => {
     sound = false
-    here.report(at, sentence)
+    draft.report(at, sentence)
   }
-  const expression = expressionOf(item, { ...here, report })
-  if (sound) checkArms(expression, item, here)
-  if (expression.type === "double") checkNumberArms(here)
+  const expression = expressionOf(item, { ...draft, report })
+  if (sound) checkArms(expression, item, draft)
+  if (expression.type === "double") checkNumberArms(draft)
   return { reads: expression.keys, choose: expression.evaluate }
 }
 
-const branch = (item: Item, here: Here): Step | undefined => {
-  const otherwise = here.fields.get("otherwise")
-  const misplaced = here.fields.get("arms")?.fields?.get("otherwise")
+const branch = (item: Item, draft: StepDraft): Step | undefined => {
+  const otherwise = draft.fields.get("otherwise")
+  const misplaced = draft.fields.get("arms")?.fields?.get("otherwise")
   if (misplaced)
-    here.report(misplaced.label ?? misplaced, `${here.who} has "otherwise" among its arms. Put it beside "arms".`)
-  return parsed(here, parseBranch, {
-    ...selectorOf(item, here),
-    arms: armsOf("arms", here),
-    otherwise: otherwise && armOf("otherwise", otherwise, here)
+    draft.report(misplaced.label ?? misplaced, `${draft.who} has "otherwise" among its arms. Put it beside "arms".`)
+  return parsed(draft, parseBranch, {
+    ...selectorOf(item, draft),
+    arms: armsOf("arms", draft),
+    otherwise: otherwise && armOf("otherwise", otherwise, draft)
   })
 }
 
 /** A container whose arms stand in the field that names it. */
 const ofArms =
   (form: "parallel" | "race", parse: typeof parseParallel | typeof parseRace) =>
-  (item: Item, here: Here): Step | undefined => {
-    const arms = armsOf(form, here)
-    return item.fields && parsed(here, parse, { ...plain(here.fields, forms[form]), arms })
+  (item: Item, draft: StepDraft): Step | undefined => {
+    const arms = armsOf(form, draft)
+    return item.fields && parsed(draft, parse, { ...plain(draft.fields, forms[form]), arms })
   }
 
 const [parallel, race] = [ofArms("parallel", parseParallel), ofArms("race", parseRace)]
 
-const map = (item: Item, here: Here): Step | undefined => {
-  const [over, body] = [keyIn(item), here.fields.get("body")]
-  if (body === undefined) here.report(here.item, `${here.who} needs "body", a list of steps.`)
+const map = (item: Item, draft: StepDraft): Step | undefined => {
+  const [over, body] = [keyIn(item), draft.fields.get("body")]
+  if (body === undefined) draft.report(draft.item, `${draft.who} needs "body", a list of steps.`)
   if (over === undefined || /[.?]/.test(over)) {
-    here.report(
+    draft.report(
       item,
-      `${here.who} needs "map" to be the name of a key that holds a list, not a field or an expression.`
+      `${draft.who} needs "map" to be the name of a key that holds a list, not a field or an expression.`
     )
     return undefined
   }
-  return parsed(here, parseMap, {
-    ...plain(here.fields, forms.map),
+  return parsed(draft, parseMap, {
+    ...plain(draft.fields, forms.map),
     over,
-    body: body ? here.pass.block(body, here.path) : []
+    body: body ? draft.pass.block(body, draft.path) : []
   })
 }
 
 /** A condition is worked out by a node at the end of each round. */
-const roundCheck = (item: Item, key: string, { pass, who, path }: Here): Step => {
+const roundCheck = (item: Item, key: string, { pass, who, path }: StepDraft): Step => {
   const view = viewAt(pass, who, item)
   const { keys, evaluate } = conditionOf(item, view)
   const step = generatedNode(
@@ -146,23 +146,23 @@ const roundCheck = (item: Item, key: string, { pass, who, path }: Here): Step =>
   return step
 }
 
-const loop = (item: Item, here: Here): Step | undefined => {
-  const { fields, pass, path, who, report } = here
+const loop = (item: Item, draft: StepDraft): Step | undefined => {
+  const { fields, pass, path, who, report } = draft
   const until = fields.get("until")
   const named = until && keyIn(until)
   const key = named === undefined || named.includes(".") ? privateKey(path, "until") : named
-  if (until === undefined) report(here.item, `${who} needs "until", a boolean key or a condition.`)
-  const check = key === named ? [] : [roundCheck(until ?? { ...here.item, value: true }, key, here)]
+  if (until === undefined) report(draft.item, `${who} needs "until", a boolean key or a condition.`)
+  const check = key === named ? [] : [roundCheck(until ?? { ...draft.item, value: true }, key, draft)]
   const options = {
     ...plain(fields, forms.loop),
     until: key,
     carry: schemasOf(fields.get("carry"), `${who} needs "carry"`, report),
     body: [...pass.block(item, path), ...check]
   }
-  return parsed(here, parseLoop, options, { max: 1, onLimit: "fail" })
+  return parsed(draft, parseLoop, options, { max: 1, onLimit: "fail" })
 }
 
-export const containers: Readonly<Record<Container, (item: Item, here: Here) => Step | undefined>> = {
+export const containers: Readonly<Record<Container, (item: Item, draft: StepDraft) => Step | undefined>> = {
   branch,
   parallel,
   race,

@@ -12,7 +12,7 @@ import { makeApproval, makeSignal, makeSleep } from "../../builder/waits.ts"
 import { fits } from "../../graph/check/fits.ts"
 import type { KeySchema, Read, Values } from "../../graph/graph.ts"
 import { dateProblem } from "../../values/index.ts"
-import { type Here, lookUp, tolerantly } from "../context.ts"
+import { type StepDraft, lookUp, tolerantly } from "../context.ts"
 import { type Fields, type Item, knownFields, namesOf, plain } from "../item.ts"
 import { bindingOf, textOption, wholePlaceholder } from "../template.ts"
 import { schemasOf } from "../types.ts"
@@ -34,8 +34,8 @@ const factories: Readonly<Record<InlineForm, NodeFactory>> = {
 
 const Moment = Schema.Union([Schema.Date, Schema.DateTimeUtc, Schema.String])
 
-const wakeTime = (item: Item, here: Here, read: (key: string) => void): ((values: Values) => Date) => {
-  const binding = bindingOf(item, here)
+const wakeTime = (item: Item, draft: StepDraft, read: (key: string) => void): ((values: Values) => Date) => {
+  const binding = bindingOf(item, draft)
   binding.keys.forEach(read)
   const dateOf = (values: Values): Date => {
     const value = binding.value(values)
@@ -48,27 +48,27 @@ const wakeTime = (item: Item, here: Here, read: (key: string) => void): ((values
       ? Number.isNaN(dateOf({}).getTime())
       : binding.optional || !fits(binding.type, Moment.ast)
   ) {
-    here.report(item, `${here.who} needs "until" to be a date, such as "{{due}}" or 2030-01-31T09:00:00Z.`)
+    draft.report(item, `${draft.who} needs "until" to be a date, such as "{{due}}" or 2030-01-31T09:00:00Z.`)
   }
   return dateOf
 }
 
-const textsToEmbed = (item: Item, here: Here, read: (key: string) => void): ((values: Values) => unknown) => {
-  const { keys, type, optional, value } = bindingOf(item, here)
+const textsToEmbed = (item: Item, draft: StepDraft, read: (key: string) => void): ((values: Values) => unknown) => {
+  const { keys, type, optional, value } = bindingOf(item, draft)
   keys.forEach(read)
   if (optional || !fits(type, Schema.Array(Schema.String).ast))
-    here.report(item, `${here.who} needs "values" to be a list of texts, such as "{{passages}}" or ["{{question}}"].`)
+    draft.report(item, `${draft.who} needs "values" to be a list of texts, such as "{{passages}}" or ["{{question}}"].`)
   return value
 }
 
-const fieldsIn = (form: InlineForm, item: Item, here: Here): Fields =>
+const fieldsIn = (form: InlineForm, item: Item, draft: StepDraft): Fields =>
   form === "sleep" && item.fields === undefined
     ? new Map([["duration", item]])
-    : knownFields(item, innerFields[form], `The "${form}" of "${here.id}"`, here.report)
+    : knownFields(item, innerFields[form], `The "${form}" of "${draft.id}"`, draft.report)
 
-export const inlineNode = (form: InlineForm, item: Item, here: Here): NodeValue | undefined => {
-  const { who, report, keys } = here
-  const fields = fieldsIn(form, item, here)
+export const inlineNode = (form: InlineForm, item: Item, draft: StepDraft): NodeValue | undefined => {
+  const { who, report, keys } = draft
+  const fields = fieldsIn(form, item, draft)
   const options = plain(fields)
   const reads = new Map<string, Read & { readonly schema: KeySchema }>()
   const read = (key: string): void => {
@@ -80,30 +80,30 @@ export const inlineNode = (form: InlineForm, item: Item, here: Here): NodeValue 
     namesOf(fields.get(list), `${who} needs "${list}"`, report)
   )) {
     const { key, optional } = parseKey(name.value)
-    lookUp(here, key, name, optional)
+    lookUp(draft, key, name, optional)
     read(key)
   }
   for (const name of innerFields[form].some((field) => field === "prompt") ? ["prompt", "system"] : []) {
     const text = fields.get(name)
     if (text === undefined && name === "system") continue
-    const template = textOption(text ?? { ...item, value: null }, name, here)
+    const template = textOption(text ?? { ...item, value: null }, name, draft)
     template.keys.forEach(read)
     options[name] = template.value
   }
   const [writes, tools, notify, until] = ["writes", "tools", "notify", "until"].map((name) => fields.get(name))
   if (writes) options["writes"] = schemasOf(writes, `${who} needs "writes"`, report)
   if (tools)
-    options["tools"] = namesOf(tools, `${who} needs "tools"`, report).flatMap((name) => toolNamed(name, here) ?? [])
-  if (until) options["until"] = wakeTime(until, here, read)
+    options["tools"] = namesOf(tools, `${who} needs "tools"`, report).flatMap((name) => toolNamed(name, draft) ?? [])
+  if (until) options["until"] = wakeTime(until, draft, read)
   if (form === "embed")
-    options["values"] = textsToEmbed(fields.get("values") ?? { ...item, fields: new Map() }, here, read)
-  if (notify) options["notify"] = notifyOf(notify, [...reads.values()], here)
+    options["values"] = textsToEmbed(fields.get("values") ?? { ...item, fields: new Map() }, draft, read)
+  if (notify) options["notify"] = notifyOf(notify, [...reads.values()], draft)
   // Until the keys' types are known, no read could be shown to fit a tool.
   if (keys === undefined) delete options["given"]
   options["reads"] = Object.fromEntries(
     Array.from(reads, ([key, { schema, optional }]) => [key, optional ? Schema.optionalKey(schema) : schema])
   )
-  if (form === "agent") options["description"] = here.fields.get("description")?.value
+  if (form === "agent") options["description"] = draft.fields.get("description")?.value
   const standIns = { maxTurns: 1, duration: 0, ...(form === "decide" ? { otherwise: "" } : {}) }
-  return tolerantly({ item, fields, report }, options, (left) => factories[form](here.id, left), standIns)
+  return tolerantly({ item, fields, report }, options, (left) => factories[form](draft.id, left), standIns)
 }

@@ -6,7 +6,7 @@ import { fits } from "../../graph/check/fits.ts"
 import type { KeySchema, NodeStep, Read, Values, Write } from "../../graph/graph.ts"
 import { absentKey, mistypedKey } from "../../graph/sentences.ts"
 import { codecOf, describedBy, isForeign, Misfit, readValue } from "../../values/index.ts"
-import { type Here, lookUp, privateKey, type View } from "../context.ts"
+import { type StepDraft, lookUp, privateKey, type View } from "../context.ts"
 import type { Position } from "../invalid-definition.ts"
 import { entriesOf, hint, isText, type Item } from "../item.ts"
 import { type Binding, bindingOf, valuesOf, wholePlaceholder } from "../template.ts"
@@ -138,21 +138,21 @@ export const generatedNode = (
 })
 
 /** The node, after the one that prepares its values if `with` holds more than renames. */
-export const wire = (step: NodeStep, here: Here): ReadonlyArray<NodeStep> => {
-  const given = wired(here.fields.get("with"), step.reads, "with", here)
+export const wire = (step: NodeStep, draft: StepDraft): ReadonlyArray<NodeStep> => {
+  const given = wired(draft.fields.get("with"), step.reads, "with", draft)
   const bindings: Array<readonly [string, Binding]> = []
   const reads = step.reads.map((read) => {
     const item = given.get(read)
     const named = item === undefined ? read.key : renamedTo(item)
-    if (named !== undefined && takesAsIs(read, named, here)) {
+    if (named !== undefined && takesAsIs(read, named, draft)) {
       // The checker lets an optional read go without a writer, which here would hide a slip.
-      if (item !== undefined && read.optional) lookUp(here, named, item, true)
+      if (item !== undefined && read.optional) lookUp(draft, named, item, true)
       return { ...read, key: named }
     }
-    const key = privateKey(here.path, read.name)
-    bindings.push([key, bindingFor(read, item, here.item, here)])
+    const key = privateKey(draft.path, read.name)
+    bindings.push([key, bindingFor(read, item, draft.item, draft)])
     return { ...read, key }
   })
-  const fitted = { ...step, reads, writes: writesInto(step, here.fields.get("into"), here) }
-  return bindings.length === 0 ? [fitted] : [generatedNode(`${step.id}.with`, bindings, here), fitted]
+  const fitted = { ...step, reads, writes: writesInto(step, draft.fields.get("into"), draft) }
+  return bindings.length === 0 ? [fitted] : [generatedNode(`${step.id}.with`, bindings, draft), fitted]
 }

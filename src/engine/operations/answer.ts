@@ -1,18 +1,17 @@
 // Answers to waits, and messages for signals.
 import * as Effect from "effect/Effect"
 import type { FlowGraph, NodeStep } from "../../graph/graph.ts"
-import { armSegment } from "../../graph/id.ts"
 import { answerFields, confirmStep, correctable, questionOf, rolesWithin } from "../../graph/side-steps.ts"
 import { schemasOf } from "../../graph/signature.ts"
 import { Forbidden, InvalidInput, InvalidWrite } from "../../journal/errors.ts"
 import { catching, describeError } from "../../journal/failure.ts"
 import { Journal } from "../../journal/journal.ts"
-import { lastPart, patternOf, splitLast, stepOfWait } from "../../journal/path.ts"
+import { armPath, isPattern, lastPart, patternOf, splitLast, stepOfWait } from "../../journal/path.ts"
 import type { Place } from "../../journal/place.ts"
 import type { Answer, Settlement } from "../../runtime/host.ts"
 import { acceptInput, decodeFields } from "../../runtime/input.ts"
 import { judgeAnswer, schemaOfCell } from "../../runtime/node/waits.ts"
-import { cellsOf, rolesAt, signalsOf, stepsOf, ValueReader } from "../../runtime/run-values.ts"
+import { cellsOf, rolesAt, signalsOf, stepsOf, type ValueReader } from "../../runtime/run-values.ts"
 import type { Cells } from "../../values/cell.ts"
 import { toTexts } from "../../values/fields.ts"
 import type { Core } from "../core.ts"
@@ -74,7 +73,7 @@ const pathOf = (runId: string, flow: FlowGraph, node: NodeStep): Effect.Effect<s
     const message = `The flow "${flow.id}" has no approval or signal "${node.id}".`
     return Effect.fail(new NoSuchWait({ runId, path: node.id, message }))
   }
-  if (places.length === 1 && !path.includes("[]")) return Effect.succeed(path)
+  if (places.length === 1 && !isPattern(path)) return Effect.succeed(path)
   const message = `"${node.id}" can wait at more than one path (${places.join(", ")}). Answer it by its path.`
   return Effect.fail(new AmbiguousWait({ runId, path, message }))
 }
@@ -91,11 +90,7 @@ const prospectOf = (flow: FlowGraph, journal: Journal, path: string): "past" | "
       if (index >= count) return "never"
       if (around?.kind === "loop" && index < (around.children?.at(-1)?.index ?? 0)) return "past"
     }
-    if (
-      last.kind === "name" &&
-      around?.chose !== undefined &&
-      last.name !== armSegment(around.chose.arm ?? "otherwise")
-    )
+    if (last.kind === "name" && around?.chose !== undefined && inner !== armPath(outer, around.chose.arm))
       return around.kind === "race" ? "past" : "never"
     inner = outer
   }
@@ -180,8 +175,8 @@ export const answer = Effect.fnUntraced(function* (
   // Only the whole journal has what a plan's question was, or a confirmation showed, once the steps around it have ended.
   const isForgotten = prospect === "past" && !stepsOf(flow).has(patternOf(at))
   const known = isForgotten ? Journal.whole(yield* loadEntries(store, runId)) : journal
-  const reader = new ValueReader(flow, known, (refs) => texts.load(refs))
-  const question = at.includes("[]") ? undefined : yield* questionAt(reader, at)
+  const reader = texts.readerOf(flow, known)
+  const question = isPattern(at) ? undefined : yield* questionAt(reader, at)
   const early = question?.kind === "signal" && prospect === "ahead" && at === path
   if (question === undefined || (place?.waiting === undefined && prospect !== "past" && !early))
     return yield* notOpen(question?.kind === "signal" ? "can never come to" : "has no wait at")

@@ -1,8 +1,9 @@
 import * as Effect from "effect/Effect"
 import type { FlowGraph } from "../../graph/graph.ts"
-import { InvalidInput } from "../../journal/errors.ts"
+import type { InvalidInput } from "../../journal/errors.ts"
+import { invalid } from "../../journal/failure.ts"
 import type { Journal } from "../../journal/journal.ts"
-import { checkBudget } from "../../runtime/meter.ts"
+import { checkBudget } from "../../runtime/input.ts"
 import { requireFit } from "../audit.ts"
 import type { Core } from "../core.ts"
 import type { EngineClosed, FlowChanged, NoSuchRun, UnknownFlow } from "../errors.ts"
@@ -68,11 +69,7 @@ export const resume = Effect.fnUntraced(function* (
   yield* checkBudget(budget)
   const row = yield* requireRow(store, id)
   if (budget !== undefined && row.status !== "failed") {
-    return yield* new InvalidInput({
-      path: "",
-      field: "budget",
-      message: `The run "${id}" is ${row.status}. Only a failed run can be given a new budget.`
-    })
+    return yield* invalid("budget", `The run "${id}" is ${row.status}. Only a failed run can be given a new budget.`)
   }
   const before = summaryOf(row)
   const summary =
@@ -85,7 +82,7 @@ export const resume = Effect.fnUntraced(function* (
   const { flow, journal } = yield* loadFitting(core, id)
   if (row.status === "running") yield* store.reap(now())
   else if (!(yield* store.reopen(id, now(), summary, wouldCarry(flow, journal))))
-    return yield* new InvalidInput({ path: "", field: "id", message: goneOn(row) })
+    return yield* invalid("id", goneOn(row))
   worker.wake(row)
 })
 

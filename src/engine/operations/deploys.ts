@@ -3,7 +3,8 @@ import * as Effect from "effect/Effect"
 import { signatureOf } from "../../graph/signature.ts"
 import { encodeRow } from "../../journal/encoding.ts"
 import type { Recorded } from "../../journal/entries.ts"
-import { InvalidInput } from "../../journal/errors.ts"
+import type { InvalidInput } from "../../journal/errors.ts"
+import { invalid } from "../../journal/failure.ts"
 import { requireFit } from "../audit.ts"
 import { type Core, whileOpen } from "../core.ts"
 import type { EngineClosed, FlowChanged, NoSuchRun, UnknownFlow } from "../errors.ts"
@@ -30,15 +31,17 @@ export const upgrade = Effect.fnUntraced(function* (
   { version }: UpgradeOptions
 ): Effect.fn.Return<void, UpgradeError> {
   const { store, registry, worker, journals, now } = core
-  const refuse = (message: string): InvalidInput => new InvalidInput({ path: "", field: "version", message })
-  if (version === undefined) return yield* refuse('engine.upgrade needs a "version".')
+  if (version === undefined) return yield* invalid("version", 'engine.upgrade needs a "version".')
   for (let fitsIn: number | undefined; ;) {
     const stored = yield* whileOpen(core, () => journals.load(id))
     const { row, journal } = stored
     const { seq, status } = journal.facts
     if (row.version === version) return
     if (hasEnded(row))
-      return yield* refuse(`The run "${id}" is ${row.status}. Only an unfinished run can be upgraded: fork this one.`)
+      return yield* invalid(
+        "version",
+        `The run "${id}" is ${row.status}. Only an unfinished run can be upgraded: fork this one.`
+      )
     const flow = yield* registry.require({ flow: row.flow, version })
     // A run that is at work is looked at once before it is disturbed, and again when it has stopped.
     if (row.status !== "running" || fitsIn !== status?.seq) yield* requireFit(core, stored, flow)

@@ -1,7 +1,8 @@
 // Finding runs and waits, and deleting runs.
 import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
-import { InvalidInput } from "../../journal/errors.ts"
+import type { InvalidInput } from "../../journal/errors.ts"
+import { invalid } from "../../journal/failure.ts"
 import type { Core } from "../core.ts"
 import { RunNotEnded } from "../errors.ts"
 import { showWaits } from "../open-waits.ts"
@@ -27,9 +28,6 @@ export interface PruneOptions extends Stored.RunSelection<number | Date> {
   readonly statuses?: ReadonlyArray<EndedStatus> | undefined
 }
 
-const refuse = (field: string, message: string): Effect.Effect<never, InvalidInput> =>
-  Effect.fail(new InvalidInput({ path: "", field, message }))
-
 const inMillis = <Filter extends Stored.RunSelection<number | Date>>({ since, until, ...rest }: Filter) => ({
   ...rest,
   since: since?.valueOf(),
@@ -40,7 +38,9 @@ const oneWay = <A, E>(
   { before, after }: { readonly before?: unknown; readonly after?: unknown },
   page: Effect.Effect<A, E>
 ): Effect.Effect<A, E | InvalidInput> =>
-  before === undefined || after === undefined ? page : refuse("after", 'Give "before" or "after", but not both.')
+  before === undefined || after === undefined
+    ? page
+    : Effect.fail(invalid("after", 'Give "before" or "after", but not both.'))
 
 export const list = (
   { store }: Core,
@@ -76,7 +76,7 @@ export const prune = (
 ): Effect.Effect<number, InvalidInput | Stored.StoreError> =>
   typeof olderThan === "number"
     ? store.prune({ ...inMillis(selection), before: Math.floor(now() - olderThan) + 1, statuses }, now())
-    : refuse("olderThan", 'engine.prune needs "olderThan", a duration such as "30 days".')
+    : Effect.fail(invalid("olderThan", 'engine.prune needs "olderThan", a duration such as "30 days".'))
 
 const targets = new Set(["id", "id tenant", "flow thread", "flow tenant thread", "tenant"])
 
@@ -91,4 +91,4 @@ export const remove = (
         const message = `The run "${id}" is ${status}, so nothing was deleted. Cancel it, or let it end.`
         return Effect.fail(new RunNotEnded({ runId: id, message }))
       })
-    : refuse("", "engine.delete needs { id }, { flow, thread } or { tenant }.")
+    : Effect.fail(invalid("", "engine.delete needs { id }, { flow, thread } or { tenant }."))

@@ -5,7 +5,7 @@ import * as Result from "effect/Result"
 import type { Field, Values } from "../../graph/graph.ts"
 import { decodeRows } from "../../journal/encoding.ts"
 import { type ByName, mapValues, type Stored } from "../../journal/entries.ts"
-import { cellsOf, ValueReader } from "../../runtime/run-values.ts"
+import { cellsOf } from "../../runtime/run-values.ts"
 import { fromTexts } from "../../values/fields.ts"
 import { jsonOfText, readAll, type Texts } from "../../values/index.ts"
 import { type Core, whileOpen } from "../core.ts"
@@ -67,7 +67,7 @@ const outputOf = Effect.fnUntraced(function* (
   const flow = journal
     ? yield* Effect.orElseSucceed(registry.flowOf(row, journal), () => undefined)
     : registry.find(row)
-  const reader = flow && journal && ambiguous && new ValueReader(flow, journal, (refs) => texts.load(refs))
+  const reader = flow && journal && ambiguous && texts.readerOf(flow, journal)
   if (!reader) return decoded(flow?.output, output)
   const cells = yield* reader.load(cellsOf(reader.journal.root.keys))
   const values = cells.size === Object.keys(output).length ? Result.try(() => readAll(cells)) : undefined

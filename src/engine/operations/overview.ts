@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
-import { InvalidInput } from "../../journal/errors.ts"
+import type { InvalidInput } from "../../journal/errors.ts"
+import { invalid } from "../../journal/failure.ts"
 import { patternOf } from "../../journal/path.ts"
 import type { Core } from "../core.ts"
 import type { RunOutcome, StoreError } from "../store.ts"
@@ -65,10 +66,8 @@ export const overview = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Overview, InvalidInput | StoreError> {
   const until = Number(period.until ?? now() + 1)
   const since = Number(period.since ?? until - week)
-  if (since >= until)
-    return yield* new InvalidInput({ path: "", field: "since", message: '"since" must be before "until".' })
-  if (count > mostBuckets)
-    return yield* new InvalidInput({ path: "", field: "buckets", message: `"buckets" must be at most ${mostBuckets}.` })
+  if (since >= until) return yield* invalid("since", '"since" must be before "until".')
+  if (count > mostBuckets) return yield* invalid("buckets", `"buckets" must be at most ${mostBuckets}.`)
   const width = (until - since) / count
   const [totals, buckets] = [noSums(), Array.from({ length: count }, noSums)]
   const [failures, costs] = [new Map<string, number>(), new Map<string, Charge>()]

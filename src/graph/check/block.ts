@@ -5,7 +5,7 @@ import { checkLoop } from "./loop.ts"
 import { checkMap } from "./map.ts"
 import { checkNode } from "./node.ts"
 import { checkParallel } from "./parallel.ts"
-import { type CheckBlock, checkId, type Place, report, reportId } from "./place.ts"
+import { type CheckBlock, checkId, type StepCheck, report, reportId } from "./step-check.ts"
 import type { Scope } from "./scope.ts"
 
 type Named = Extract<Step, { readonly id: string }>
@@ -19,20 +19,20 @@ const subjects = {
   loop: "Loop"
 } as const
 
-const checkStep = (step: Named, before: Step | undefined, scope: Scope, place: Place): void => {
+const checkStep = (step: Named, before: Step | undefined, scope: Scope, check: StepCheck): void => {
   switch (step.kind) {
     case "node":
-      return checkNode(step, scope, place)
+      return checkNode(step, scope, check)
     case "branch":
-      return checkBranch(step, scope, place, checkBlock)
+      return checkBranch(step, scope, check, checkBlock)
     case "parallel":
-      return checkParallel(step, scope, place, checkBlock)
+      return checkParallel(step, scope, check, checkBlock)
     case "race":
-      return checkRace(step, scope, place, checkBlock)
+      return checkRace(step, scope, check, checkBlock)
     case "map":
-      return checkMap(step, before, scope, place, checkBlock)
+      return checkMap(step, before, scope, check, checkBlock)
     case "loop":
-      return checkLoop(step, scope, place, checkBlock)
+      return checkLoop(step, scope, check, checkBlock)
     default:
       return step satisfies never
   }
@@ -43,23 +43,23 @@ export const checkBlock: CheckBlock = (block, scope, around, mayLeave = false) =
   for (const [index, step] of block.entries()) {
     if (step.kind === "end" || step.kind === "fail") {
       const last = index === block.length - 1
-      const exit: Place = { ...around, at: "exit" }
+      const exit: StepCheck = { ...around, at: "exit" }
       if (!mayLeave || around.isolated) report(exit, "misplacedExit")
       else if (!last) report(exit, "unreachableStep")
       else if (step.kind === "end") around.onEnd(around, scope)
       if (last) return true
       continue
     }
-    const place = { ...around, who: `${subjects[step.kind]} "${step.id}"`, path: [...around.path, step.id] }
-    place.observe?.(step, scope)
-    checkId(place, step.id)
-    if (ids.has(step.id)) reportId(place, "duplicateId", step.id)
+    const check = { ...around, who: `${subjects[step.kind]} "${step.id}"`, path: [...around.path, step.id] }
+    check.observe?.(step, scope)
+    checkId(check, step.id)
+    if (ids.has(step.id)) reportId(check, "duplicateId", step.id)
     ids.add(step.id)
-    const problems: Place["problems"] = []
-    checkStep(step, block[index - 1], scope, { ...place, problems })
+    const problems: StepCheck["problems"] = []
+    checkStep(step, block[index - 1], scope, { ...check, problems })
     // As in the source, a container comes before the steps in it.
-    const isInner = ({ path }: Problem): number => Number(path.length > place.path.length)
-    for (const problem of problems.toSorted((a, b) => isInner(a) - isInner(b))) place.problems.push(problem)
+    const isInner = ({ path }: Problem): number => Number(path.length > check.path.length)
+    for (const problem of problems.toSorted((a, b) => isInner(a) - isInner(b))) check.problems.push(problem)
   }
   return false
 }

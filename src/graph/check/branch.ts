@@ -7,12 +7,12 @@ import {
   checkId,
   checkNewKey,
   inArm,
-  type Place,
+  type StepCheck,
   readKey,
   report,
   reportArm,
   reportKey
-} from "./place.ts"
+} from "./step-check.ts"
 import { isRefused, type Key, Scope } from "./scope.ts"
 import { refinement, unionOf } from "./union.ts"
 
@@ -43,23 +43,29 @@ const uncovered = (cases: Cases, arms: ReadonlySet<string>, optional: boolean): 
 }
 
 /** `now` is what can come here, and `widest` what the key's type allows. */
-const checkArms = (step: BranchStep, { optional, ...on }: Subject, now: Cases, widest: Cases, place: Place): void => {
+const checkArms = (
+  step: BranchStep,
+  { optional, ...on }: Subject,
+  now: Cases,
+  widest: Cases,
+  check: StepCheck
+): void => {
   const arms = namesOf(step)
   const isOwn = (name: string): boolean =>
     optional ? name === "present" || name === "absent" : name === "undefined" && widest.mayLack
-  for (const name of arms) if (!isOwn(name) && !widest.allows(name)) reportArm(place, "impossibleArm", name)
+  for (const name of arms) if (!isOwn(name) && !widest.allows(name)) reportArm(check, "impossibleArm", name)
   if (step.otherwise !== undefined) {
     const listed = widest.closed || (optional && arms.has("present"))
-    if (listed && uncovered(widest, arms, optional).length === 0) reportArm(place, "impossibleArm", "otherwise")
-  } else if (now.open && !optional) reportKey(place, "openBranch", [on.name, ...on.fields].join("."))
+    if (listed && uncovered(widest, arms, optional).length === 0) reportArm(check, "impossibleArm", "otherwise")
+  } else if (now.open && !optional) reportKey(check, "openBranch", [on.name, ...on.fields].join("."))
   else {
     const needed = uncovered(now, arms, optional).filter((name) => name !== "absent" || now.mayLack)
-    for (const name of needed) reportArm(place, "missingArm", name)
+    for (const name of needed) reportArm(check, "missingArm", name)
   }
 }
 
 /** Tells whether the arms can be given their types. */
-const checkCases = (step: BranchStep, subject: Subject, key: Key, place: Place): boolean => {
+const checkCases = (step: BranchStep, subject: Subject, key: Key, check: StepCheck): boolean => {
   const { name, fields, optional } = subject
   const [now, widest] = [key.type, key.allowed].map((type) => {
     const selected = selectedAt(key.certain ? type : new AST.Union([type, AST.undefined]), fields)
@@ -70,22 +76,22 @@ const checkCases = (step: BranchStep, subject: Subject, key: Key, place: Place):
   const isUnmarked = (cases: Cases): boolean =>
     ["present", "absent"].some((arm) => arms.has(arm) && !cases.literals.includes(arm)) ||
     (!arms.has("undefined") && step.otherwise === undefined)
-  if (now === undefined) reportKey(place, "missingKey", on)
-  else if (!optional && !(widest ?? now).named) reportKey(place, "unbranchableKey", on)
-  else if (!optional && !key.certain && isUnmarked(widest ?? now)) reportKey(place, "absentKey", name)
-  else if (optional && !(widest ?? now).mayLack && !place.candidate) reportArm(place, "impossibleArm", "absent")
+  if (now === undefined) reportKey(check, "missingKey", on)
+  else if (!optional && !(widest ?? now).named) reportKey(check, "unbranchableKey", on)
+  else if (!optional && !key.certain && isUnmarked(widest ?? now)) reportKey(check, "absentKey", name)
+  else if (optional && !(widest ?? now).mayLack && !check.candidate) reportArm(check, "impossibleArm", "absent")
   else {
-    checkArms(step, subject, now, widest ?? { ...now, closed: false, mayLack: true, allows: () => true }, place)
+    checkArms(step, subject, now, widest ?? { ...now, closed: false, mayLack: true, allows: () => true }, check)
     return true
   }
   return false
 }
 
-const onKey = (step: BranchStep, subject: Subject, scope: Scope, place: Place): Narrow => {
+const onKey = (step: BranchStep, subject: Subject, scope: Scope, check: StepCheck): Narrow => {
   const { name, fields, optional } = subject
   const arms = namesOf(step)
   const isMissing = scope.get(name) === undefined
-  const key = readKey(place, scope, name, optional || !isMissing)
+  const key = readKey(check, scope, name, optional || !isMissing)
   if (key === undefined) return () => {}
   if (isMissing) {
     return (arm, label) => {
@@ -94,7 +100,7 @@ const onKey = (step: BranchStep, subject: Subject, scope: Scope, place: Place): 
       return "dead"
     }
   }
-  if (!checkCases(step, subject, key, place))
+  if (!checkCases(step, subject, key, check))
     return (arm) => arm.assume(name, { ...key, allowed: AST.any, type: AST.any, certain: true, fillable: true })
   return (arm, label) => {
     const selection = { name: label, arms, optional }
@@ -108,21 +114,21 @@ const onKey = (step: BranchStep, subject: Subject, scope: Scope, place: Place): 
       type: key.type === key.allowed || leftNow.length === 0 ? allowed : new AST.Union(leftNow),
       narrowedIn: key.narrowedIn ?? (allowed !== key.allowed && !fits(key.allowed, allowed) ? scope.loops : undefined),
       certain: key.certain || !takesAbsence(selection),
-      fillable: key.fillable || (isAbsent && fields.length === 0 && (!key.certain || place.candidate))
+      fillable: key.fillable || (isAbsent && fields.length === 0 && (!key.certain || check.candidate))
     })
     if (fields.length === 0) arm.learnWinner(name, casesOf(arm.get(name)!.type).literals)
     return undefined
   }
 }
 
-const checkSelector = (step: BranchStep, scope: Scope, place: Place): Narrow => {
+const checkSelector = (step: BranchStep, scope: Scope, check: StepCheck): Narrow => {
   const { selector } = step
   if (selector.kind === "choose") {
-    for (const { key, optional } of selector.reads) readKey(place, scope, key, optional)
+    for (const { key, optional } of selector.reads) readKey(check, scope, key, optional)
     return () => {}
   }
   const { fields, optional = false } = selector.kind === "value" ? selector : { fields: [], optional: true }
-  return onKey(step, { name: selector.key, fields, optional }, scope, place)
+  return onKey(step, { name: selector.key, fields, optional }, scope, check)
 }
 
 /** A written key after the branch, from what it is at the end of each arm that goes on. */
@@ -156,13 +162,13 @@ const join = (arms: ReadonlyArray<Scope>, scope: Scope): void => {
   }
 }
 
-export const checkBranch = (step: BranchStep, scope: Scope, place: Place, checkBlock: CheckBlock): void => {
-  const narrow = checkSelector(step, scope, place)
+export const checkBranch = (step: BranchStep, scope: Scope, check: StepCheck, checkBlock: CheckBlock): void => {
+  const narrow = checkSelector(step, scope, check)
   const arms = [...step.arms, ...(step.otherwise === undefined ? [] : [{ name: undefined, steps: step.otherwise }])]
   const goingOn = arms.flatMap(({ name, steps }) => {
     const arm = new Scope(scope)
     const isDead = narrow(arm, name) === "dead"
-    return checkBlock(steps, arm, inArm(place, name ?? "otherwise"), true) ? [] : [{ arm, isDead }]
+    return checkBlock(steps, arm, inArm(check, name ?? "otherwise"), true) ? [] : [{ arm, isDead }]
   })
   const live = goingOn.filter(({ isDead }) => !isDead)
   join(
@@ -172,12 +178,12 @@ export const checkBranch = (step: BranchStep, scope: Scope, place: Place, checkB
 }
 
 /** One arm wins, so its keys join as those of a branch do. */
-export const checkRace = (step: RaceStep, scope: Scope, place: Place, checkBlock: CheckBlock): void => {
-  if (step.arms.length === 0) report(place, "emptyRace")
+export const checkRace = (step: RaceStep, scope: Scope, check: StepCheck, checkBlock: CheckBlock): void => {
+  if (step.arms.length === 0) report(check, "emptyRace")
   const arms = step.arms.map(({ name, steps }) => {
     const own = new Scope(scope)
-    checkId(inArm(place, name), name)
-    checkBlock(steps, own, { ...inArm(place, name), isolated: true })
+    checkId(inArm(check, name), name)
+    checkBlock(steps, own, { ...inArm(check, name), isolated: true })
     return { name, own }
   })
   join(
@@ -186,7 +192,7 @@ export const checkRace = (step: RaceStep, scope: Scope, place: Place, checkBlock
   )
   const { into } = step
   if (into === undefined) return
-  if (!checkNewKey(place, scope, into)) return scope.write(into, scope.refusedKey())
+  if (!checkNewKey(check, scope, into)) return scope.write(into, scope.refusedKey())
   scope.write(into, scope.newKey(new AST.Union(arms.map(({ name }) => new AST.Literal(name))), true))
   scope.wins = [
     ...scope.wins,

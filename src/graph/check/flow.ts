@@ -5,14 +5,14 @@ import type { FlowGraph, KeySchema } from "../graph.ts"
 import { checkBlock } from "./block.ts"
 import { fits } from "./fits.ts"
 import { checkCarry } from "./loop.ts"
-import { checkId, checkKeyName, type Observer, type Place, readKey, reportKey } from "./place.ts"
+import { checkId, checkKeyName, type Observer, type StepCheck, readKey, reportKey } from "./step-check.ts"
 import { type Key, Scope } from "./scope.ts"
 import { unionOf } from "./union.ts"
 
 /** A flow whose output is only named. */
 export interface FlowDraft extends Pick<FlowGraph, "id" | "input" | "carry" | "steps"> {
   readonly output: ReadonlyArray<{ readonly key: string; readonly optional: boolean }>
-  /** See `Place`. */
+  /** See `StepCheck`. */
   readonly candidate?: boolean
 }
 
@@ -31,18 +31,21 @@ export const checkFlow = (
   { id, input, carry = [], steps, output, candidate = false }: FlowDraft,
   observe?: Observer
 ): Checked => {
-  const ends: Array<{ readonly place: Pick<Place, "who" | "path">; readonly keys: ReadonlyArray<Key | undefined> }> = []
-  const top: Place = {
+  const ends: Array<{
+    readonly check: Pick<StepCheck, "who" | "path">
+    readonly keys: ReadonlyArray<Key | undefined>
+  }> = []
+  const top: StepCheck = {
     who: `Flow "${id}"`,
     path: [],
     isolated: false,
     candidate,
     problems: [],
-    reliances: [],
+    narrowedReads: [],
     observe,
     onEnd: ({ who, path }, there) => {
       observe?.(undefined, there)
-      ends.push({ place: { who, path }, keys: output.map(({ key }) => there.get(key)) })
+      ends.push({ check: { who, path }, keys: output.map(({ key }) => there.get(key)) })
     }
   }
   const scope = new Scope()
@@ -60,8 +63,8 @@ export const checkFlow = (
     const onlyAtEnds = optional && atEnds.length > 0 && scope.get(name) === undefined
     const last = onlyAtEnds ? undefined : readKey({ ...top, who: "The output", at: "output" }, scope, name, optional)
     if (!optional && last?.certain) {
-      for (const { place, keys } of ends)
-        if (!keys[index]?.certain) reportKey({ ...top, ...place, at: "exit" }, "endsWithoutKey", name)
+      for (const { check, keys } of ends)
+        if (!keys[index]?.certain) reportKey({ ...top, ...check, at: "exit" }, "endsWithoutKey", name)
     }
     if (last !== undefined && atEnds.length === 0 && scope.get(name) === undefined) return []
     const keys = [...(last ? [last] : []), ...atEnds]

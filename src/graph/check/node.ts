@@ -8,14 +8,14 @@ import { droppedPath } from "./hints.ts"
 import {
   checkKeyName,
   checkPresence,
-  type Place,
+  type StepCheck,
   rely,
   report,
   reportDropped,
   reportKey,
   reportMisfit,
   reportUnskipped
-} from "./place.ts"
+} from "./step-check.ts"
 import { isRefused, type Key, type Scope } from "./scope.ts"
 import { refinement, unionOf } from "./union.ts"
 
@@ -36,33 +36,39 @@ const widens = (step: NodeStep, read: Read, scope: Scope): boolean =>
   (scope.get(read.key)?.narrowedIn ?? Infinity) < scope.loops &&
   step.writes.some(({ key }) => key === read.key)
 
-const checkRead = (step: NodeStep, read: Read, scope: Scope, place: Place): void => {
+const checkRead = (step: NodeStep, read: Read, scope: Scope, check: StepCheck): void => {
   const key = scope.get(read.key)
   if (key === undefined && !needsWriter(read)) return
   if (key !== undefined && !takes(read, key.type))
-    return reportMisfit(place, "mistypedKey", read.key, key.type, read.schema!.ast)
-  checkPresence(place, scope, read.key, mayLack(read))
+    return reportMisfit(check, "mistypedKey", read.key, key.type, read.schema!.ast)
+  checkPresence(check, scope, read.key, mayLack(read))
   if (key?.narrowedIn === undefined || widens(step, read, scope)) return
-  if (read.schema === undefined || !takes(read, key.declared)) rely(place, scope, read.key)
+  if (read.schema === undefined || !takes(read, key.declared)) rely(check, scope, read.key)
 }
 
 const maySkip = ({ policy }: NodeStep): boolean => policy.skipIf !== undefined || policy.onFailure === "skip"
 
 /** Tells whether the key may be written again. */
-const checkRewrite = (step: NodeStep, { key, ...write }: Write, before: Key, scope: Scope, place: Place): boolean => {
+const checkRewrite = (
+  step: NodeStep,
+  { key, ...write }: Write,
+  before: Key,
+  scope: Scope,
+  check: StepCheck
+): boolean => {
   const type = write.narrowed ?? write.schema.ast
   const isRead = step.reads.some((read) => read.key === key)
   const dropped = isRead ? droppedPath(before.declared, type) : undefined
-  if (before.maps < scope.maps) reportKey(place, "outerKeyRewritten", key)
-  else if (!before.fillable && !isRead) reportKey(place, "overwrittenKey", key)
-  else if (!fits(type, before.declared)) reportMisfit(place, "retypedKey", key, type, before.declared)
-  else if (write.optional && before.certain) reportKey(place, "retypedKey", key)
-  else if (dropped !== undefined) reportDropped(place, key, dropped)
+  if (before.maps < scope.maps) reportKey(check, "outerKeyRewritten", key)
+  else if (!before.fillable && !isRead) reportKey(check, "overwrittenKey", key)
+  else if (!fits(type, before.declared)) reportMisfit(check, "retypedKey", key, type, before.declared)
+  else if (write.optional && before.certain) reportKey(check, "retypedKey", key)
+  else if (dropped !== undefined) reportDropped(check, key, dropped)
   else return true
   return false
 }
 
-const afterWrite = (step: NodeStep, write: Write, scope: Scope, place: Place): Key => {
+const afterWrite = (step: NodeStep, write: Write, scope: Scope, check: StepCheck): Key => {
   const before = scope.get(write.key)
   const { ast } = write.schema
   const { narrowed = ast } = write
@@ -73,7 +79,7 @@ const afterWrite = (step: NodeStep, write: Write, scope: Scope, place: Place): K
     certain: before.certain || (!write.optional && !skips),
     freshFor: skips || write.optional ? before.freshFor : scope.loops
   }
-  if (isRefused(before) || !checkRewrite(step, write, before, scope, place))
+  if (isRefused(before) || !checkRewrite(step, write, before, scope, check))
     return { ...scope.refusedKey(), ...presence }
   const { declared } = before
   const schema = unionOf(skips ? [before.schema, ast] : [ast, declared])
@@ -81,30 +87,30 @@ const afterWrite = (step: NodeStep, write: Write, scope: Scope, place: Place): K
   return { ...before, ...presence, schema, allowed: declared, type, narrowedIn: undefined, fillable: false }
 }
 
-const afterErrorInto = (name: string, scope: Scope, place: Place): Key => {
+const afterErrorInto = (name: string, scope: Scope, check: StepCheck): Key => {
   const before = scope.get(name)
   if (before === undefined) return scope.newKey(ErrorInfo.ast, false)
-  reportKey(place, before.maps < scope.maps ? "outerKeyRewritten" : "overwrittenKey", name)
+  reportKey(check, before.maps < scope.maps ? "outerKeyRewritten" : "overwrittenKey", name)
   return { ...scope.refusedKey(), certain: before.certain, freshFor: before.freshFor }
 }
 
 /** `typeOf` gives the type of a read that has no schema of its own. */
-const checkFallback = (step: NodeStep, other: NodeStep, typeOf: (read: Read) => AST.AST, place: Place): void => {
+const checkFallback = (step: NodeStep, other: NodeStep, typeOf: (read: Read) => AST.AST, check: StepCheck): void => {
   for (const read of other.reads) {
     const own = step.reads.find(({ name }) => name === read.key)
     const given = own === undefined ? !needsWriter(read) : takes(read, typeOf(own)) && (mayLack(read) || !own.optional)
-    if (!given) reportKey(place, "fallbackReads", read.key)
+    if (!given) reportKey(check, "fallbackReads", read.key)
   }
   for (const own of step.writes) {
     const write = other.writes.find(({ key }) => key === own.name)
     const present = own.optional || (write?.optional === false && !maySkip(other))
     const typed = write === undefined || fits(write.narrowed ?? write.schema.ast, own.narrowed ?? own.schema.ast)
-    if (!present || !typed) reportKey(place, "fallbackWrites", own.name)
+    if (!present || !typed) reportKey(check, "fallbackWrites", own.name)
   }
   for (const key of keysWrittenBy(other)) {
-    if (!step.writes.some(({ name }) => name === key)) reportKey(place, "fallbackWrites", key)
+    if (!step.writes.some(({ name }) => name === key)) reportKey(check, "fallbackWrites", key)
   }
-  checkAlone(other, typeOf, { ...place, who: `Node "${other.id}"` })
+  checkAlone(other, typeOf, { ...check, who: `Node "${other.id}"` })
 }
 
 const stepsInside = (work: Work): Block =>
@@ -116,44 +122,44 @@ const compensates = ({ policy, work }: NodeStep): boolean =>
 const asks = ({ work, policy }: NodeStep): boolean =>
   work.kind === "approval" || work.kind === "signal" || Boolean(policy.confirm)
 
-const checkInside = ({ work, policy }: NodeStep, place: Place): void => {
+const checkInside = ({ work, policy }: NodeStep, check: StepCheck): void => {
   if (work.kind !== "flow" && work.kind !== "program") return
   if (policy.cache !== undefined && nodesIn(stepsInside(work)).some(asks)) {
-    report(place, "cachedQuestion")
+    report(check, "cachedQuestion")
   }
-  if (policy.onCrash === "escalate") report(place, work.kind === "flow" ? "crashOfSubflow" : "crashOfProgram")
+  if (policy.onCrash === "escalate") report(check, work.kind === "flow" ? "crashOfSubflow" : "crashOfProgram")
 }
 
 /** The rules that a node keeps wherever it stands. */
-const checkAlone = (step: NodeStep, typeOf: (read: Read) => AST.AST, place: Place): void => {
+const checkAlone = (step: NodeStep, typeOf: (read: Read) => AST.AST, check: StepCheck): void => {
   const { policy, reads, writes } = step
   const written = keysWrittenBy(step)
   const declared = [...reads.filter(({ schema }) => schema !== undefined), ...writes]
   for (const name of new Set([...declared.flatMap((each) => [each.name, each.key]), ...written])) {
-    checkKeyName(place, name)
+    checkKeyName(check, name)
   }
   const seen = new Set<string>()
   const twice = new Set(written.filter((key) => seen.size === seen.add(key).size))
-  for (const key of twice) reportKey(place, "keyWrittenTwice", key)
-  if (policy.errorInto !== undefined && policy.onFailure !== "skip") reportUnskipped(place, "errorInto")
-  if (policy.cache !== undefined && compensates(step)) report(place, "cachedCompensation")
-  checkInside(step, place)
-  if (typeof policy.fallback?.use === "object") checkFallback(step, policy.fallback.use, typeOf, place)
+  for (const key of twice) reportKey(check, "keyWrittenTwice", key)
+  if (policy.errorInto !== undefined && policy.onFailure !== "skip") reportUnskipped(check, "errorInto")
+  if (policy.cache !== undefined && compensates(step)) report(check, "cachedCompensation")
+  checkInside(step, check)
+  if (typeof policy.fallback?.use === "object") checkFallback(step, policy.fallback.use, typeOf, check)
 }
 
-export const checkNode = (step: NodeStep, scope: Scope, place: Place): void => {
+export const checkNode = (step: NodeStep, scope: Scope, check: StepCheck): void => {
   const typeOf = (read: Read): AST.AST =>
     read.schema?.ast ?? scope.get(read.key)?.[widens(step, read, scope) ? "declared" : "type"] ?? AST.any
-  checkAlone(step, typeOf, place)
-  for (const read of step.reads) checkRead(step, read, scope, place)
+  checkAlone(step, typeOf, check)
+  for (const read of step.reads) checkRead(step, read, scope, check)
 
   const after = new Map<string, Key>()
   const add = (name: string, key: Key): void => {
     const first = after.get(name)
     after.set(name, first ? { ...scope.refusedKey(), certain: first.certain, freshFor: first.freshFor } : key)
   }
-  for (const write of step.writes) add(write.key, afterWrite(step, write, scope, place))
+  for (const write of step.writes) add(write.key, afterWrite(step, write, scope, check))
   const { errorInto } = step.policy
-  if (errorInto !== undefined) add(errorInto, afterErrorInto(errorInto, scope, place))
+  if (errorInto !== undefined) add(errorInto, afterErrorInto(errorInto, scope, check))
   for (const [name, key] of after) scope.write(name, key)
 }

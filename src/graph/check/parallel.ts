@@ -1,7 +1,15 @@
 import * as Schema from "effect/Schema"
 import type * as AST from "effect/SchemaAST"
 import type { ParallelStep } from "../graph.ts"
-import { type CheckBlock, checkId, inArm, type KeyRule, mayBeElsewhere, type Place, reportKey } from "./place.ts"
+import {
+  type CheckBlock,
+  checkId,
+  inArm,
+  type KeyRule,
+  mayBeElsewhere,
+  type StepCheck,
+  reportKey
+} from "./step-check.ts"
 import { type Key, Scope } from "./scope.ts"
 
 type ByArm = ReadonlyArray<{ readonly arm: string; readonly key: Key }>
@@ -14,11 +22,11 @@ const byArm = (writers: ByArm, side: "schema" | "type"): AST.AST => {
   return Schema.Struct(Object.fromEntries(fields)).ast
 }
 
-export const checkParallel = (step: ParallelStep, scope: Scope, place: Place, checkBlock: CheckBlock): void => {
+export const checkParallel = (step: ParallelStep, scope: Scope, check: StepCheck, checkBlock: CheckBlock): void => {
   const arms = step.arms.map(({ name, steps }) => {
     const own = new Scope(scope)
-    checkId(inArm(place, name), name)
-    checkBlock(steps, own, { ...inArm(place, name), isolated: true })
+    checkId(inArm(check, name), name)
+    checkBlock(steps, own, { ...inArm(check, name), isolated: true })
     return { name, own }
   })
   const writes = arms.flatMap(({ name: arm, own }) =>
@@ -27,7 +35,7 @@ export const checkParallel = (step: ParallelStep, scope: Scope, place: Place, ch
   const writersOf = Map.groupBy(writes, ({ name }) => name)
 
   const refuse = (rule: KeyRule, name: string): void => {
-    reportKey(place, rule, name)
+    reportKey(check, rule, name)
     scope.write(name, scope.refusedKey())
   }
   for (const [name, writers] of writersOf) {
@@ -38,7 +46,7 @@ export const checkParallel = (step: ParallelStep, scope: Scope, place: Place, ch
   for (const name of step.partition) {
     const writers = writersOf.get(name) ?? []
     if (scope.get(name) !== undefined) refuse("overwrittenKey", name)
-    else if (writers.length === 0 && !mayBeElsewhere(place, name, writersOf.keys())) refuse("unusedPartition", name)
+    else if (writers.length === 0 && !mayBeElsewhere(check, name, writersOf.keys())) refuse("unusedPartition", name)
     else scope.write(name, scope.newKey(byArm(writers, "schema"), true, byArm(writers, "type")))
   }
 }

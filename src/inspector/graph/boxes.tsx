@@ -1,6 +1,6 @@
 import { Handle, type NodeProps, Position } from "@xyflow/react"
 import { type ReactNode, useMemo } from "react"
-import { isWithin, parsePath, patternOf } from "../../journal/index.ts"
+import { isWithin, parsePath, pathFrom, patternOf } from "../../journal/index.ts"
 import type { PagedStep } from "../../journal/views/index.ts"
 import { link } from "../client/route.ts"
 import { shownStatus, statusWords } from "../parts/status.tsx"
@@ -17,7 +17,7 @@ const handles = (
 
 const remarkOn = (step: PagedStep, chosen: string | undefined): string => {
   const [part, remark] = [shownPart(step, chosen), kinds[step.kind].remark?.(step)]
-  if (part) return `${remark}, showing ${part.path.slice(step.path.length)}`
+  if (part) return `${remark}, showing ${pathFrom(step.path, part.path)}`
   if (step.status !== "completed" || step.endedAt === undefined) return statusWords(shownStatus(step))
   return remark ?? step.via ?? timeOf(step, step.endedAt)
 }

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react"
 import { hasEnded } from "../../engine/status.ts"
 import { isWithin, parsePath, printPath } from "../../journal/index.ts"
-import type { Folded, PagedStep } from "../../journal/views/index.ts"
+import type { Omitted, PagedStep } from "../../journal/views/index.ts"
 import { go, link } from "../client/route.ts"
 import { shownStatus, statusWords } from "../parts/status.tsx"
 import { count, visible } from "../parts/words.ts"
@@ -30,7 +30,7 @@ const AttemptBars = ({ step, scale, now }: Props): ReactNode => {
   })
 }
 
-const Pages = ({ path, folded: { total, offset, limit, byStatus } }: { path: string; folded: Folded }): ReactNode => {
+const Pages = ({ path, folded: { total, offset, limit, byStatus } }: { path: string; folded: Omitted }): ReactNode => {
   const { route, turnPage } = useScene()
   const turn = (name: string, to: number): ReactNode => {
     const possible = to >= 0 && to < total

@@ -4,7 +4,7 @@ import { tagOf } from "../failure.ts"
 import type { Journal } from "../journal.ts"
 import { sourceAt, stepOfWait } from "../path.ts"
 import { isWaitKind, type Place } from "../place.ts"
-import { readsAt, refusalAt, ShownValues, type Texts } from "./values.ts"
+import { readsAt, refusalAt, ShownValues, type TextLookup } from "./values.ts"
 
 export interface QuestionHistory {
   readonly kind: Question["kind"]
@@ -25,7 +25,7 @@ const itemsAround = (journal: Journal, place: Place | undefined, shown: ShownVal
 }
 
 /** Its values are whole, since a person decides on them. Undefined if the run has asked nothing at that path. */
-export const questionAt = (journal: Journal, wait: string, texts?: Texts): QuestionHistory | undefined => {
+export const questionAt = (journal: Journal, wait: string, texts?: TextLookup): QuestionHistory | undefined => {
   const place = journal.at(stepOfWait(wait))
   const entries = place?.entries ?? []
   const at = entries.findLastIndex((entry) => "wait" in entry && entry.wait === wait)

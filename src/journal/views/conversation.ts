@@ -8,7 +8,7 @@ import type { Place, Value } from "../place.ts"
 import { mostBytes, type StepDetail, valuesAt } from "./detail.ts"
 import { isTurn } from "./lineage.ts"
 import { callsAt, callsModel, type GrowingTimeline, type TimelineStep, triesAt } from "./timeline.ts"
-import { type CutValue, cutOf, readsAt, ShownValues, type Texts, transcriptsAt } from "./values.ts"
+import { type CutValue, cutOf, readsAt, ShownValues, type TextLookup, transcriptsAt } from "./values.ts"
 
 /** What one call sent and got. A long text in it is a `CutValue`. */
 export interface Transcript {
@@ -64,7 +64,11 @@ const transcriptReader = (shown: ShownValues): ((value: Value) => Pick<ModelExch
 }
 
 /** The calls of a node, or the calls and tools of an agent. Undefined if the run has no step at that path. */
-export const conversationOf = (timeline: GrowingTimeline, path: string, texts?: Texts): Conversation | undefined => {
+export const conversationOf = (
+  timeline: GrowingTimeline,
+  path: string,
+  texts?: TextLookup
+): Conversation | undefined => {
   const { journal } = timeline
   const place = path === "" ? undefined : journal.at(path)
   const shown = new ShownValues(journal, { texts, mostBytes })

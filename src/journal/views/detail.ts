@@ -9,7 +9,7 @@ import type { Journal } from "../journal.ts"
 import { owedIn, type Place } from "../place.ts"
 import { type ContextKey, contextOf } from "./context.ts"
 import { callsModel, failureAt, type GrowingTimeline, type TimelineStep, triesAt } from "./timeline.ts"
-import { readsAt, refusalAt, ShownValues, type Texts, writesAt } from "./values.ts"
+import { readsAt, refusalAt, ShownValues, type TextLookup, writesAt } from "./values.ts"
 
 /** An error with what caused it, outermost first. */
 export interface ErrorDetail extends ErrorInfo {
@@ -113,7 +113,7 @@ export const valuesAt = (
 }
 
 /** Undefined if the run has no step at that path. */
-export const detailOf = (timeline: GrowingTimeline, path: string, texts?: Texts): StepDetail | undefined => {
+export const detailOf = (timeline: GrowingTimeline, path: string, texts?: TextLookup): StepDetail | undefined => {
   const { journal } = timeline
   const place = path === "" ? undefined : journal.at(path)
   if (place === undefined) return undefined
@@ -131,7 +131,7 @@ export const detailOf = (timeline: GrowingTimeline, path: string, texts?: Texts)
 const forkableAround = (place: Place | undefined): Place | undefined =>
   place === undefined || canForkFrom(place) ? place : forkableAround(place.parent)
 
-export const runDetailOf = (journal: Journal, texts?: Texts): RunDetail => {
+export const runDetailOf = (journal: Journal, texts?: TextLookup): RunDetail => {
   const { root, created, facts } = journal
   const shown = new ShownValues(journal, { texts, mostBytes })
   const own = (names: object = {}): Values =>

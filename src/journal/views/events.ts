@@ -3,7 +3,7 @@ import { type EventBody, eventOf, type FlowEvent, lastEventOf } from "../events.
 import { report } from "../failure.ts"
 import { Journal } from "../journal.ts"
 import { isStep, type Place } from "../place.ts"
-import { ShownValues, type Texts, writesAt, readsAt } from "./values.ts"
+import { ShownValues, type TextLookup, writesAt, readsAt } from "./values.ts"
 
 const stepAround = (place: Place | undefined): string =>
   place === undefined ? "" : isStep(place) ? place.path : stepAround(place.parent)
@@ -25,7 +25,7 @@ const cutOf = (place: Place, time: number): Array<EventBody> => {
 export interface EventOptions {
   /** Gives each step's reads and writes, in JSON form. A long one that `texts` lacks is cut. */
   readonly values?: boolean | undefined
-  readonly texts?: Texts | undefined
+  readonly texts?: TextLookup | undefined
   /** Where the run stood before the first entry, if that is not its start. It is changed by each entry. */
   readonly from?: Journal | undefined
 }

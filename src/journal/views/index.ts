@@ -5,6 +5,6 @@ export { type Conversation, conversationOf, type ConversationStep, type ModelExc
 export { detailOf, type ErrorDetail, type RunDetail, runDetailOf, type StepDetail } from "./detail.ts"
 export { journalEvents } from "./events.ts"
 export { type Lineage, lineageIn, lineageOf, type LineageOptions, type Origin } from "./lineage.ts"
-export { type Folded, paged, type PagedStep, type PagedTimeline, pageOf } from "./paging.ts"
+export { type Omitted, paged, type PagedStep, type PagedTimeline, pageOf } from "./paging.ts"
 export { GrowingTimeline, type StepStatus, type Timeline, timelineOf, type TimelineStep } from "./timeline.ts"
-export { type CutValue, type Texts, wholeValue, withTexts } from "./values.ts"
+export { type CutValue, type TextLookup, wholeValue, withTexts } from "./values.ts"

@@ -1,7 +1,7 @@
 import type { Recorded } from "../entries.ts"
-import type { Outcome } from "../events.ts"
+import type { Completion } from "../events.ts"
 import { Journal } from "../journal.ts"
-import { givenName, parsePath, readOfGiven, type Source, sourceAt, splitSource } from "../path.ts"
+import { givenName, parsePath, pathFrom, readOfGiven, type Source, sourceAt, splitSource } from "../path.ts"
 import { isList, keysOf, type Place, type PlaceKind, type Value } from "../place.ts"
 import { fingerprintOf } from "../texts.ts"
 import { keysAt, producerOf, writerOf } from "./context.ts"
@@ -35,7 +35,7 @@ export interface Origin {
   readonly fingerprint: string
   /** In JSON form, only with the option `values`. */
   readonly value?: unknown
-  readonly via?: Outcome["via"]
+  readonly via?: Completion["via"]
   /** Who gave it, if it is an answer. */
   readonly by?: string
   /** Each `id` is that of another origin. */
@@ -105,7 +105,7 @@ const resultsIn = (program: Place | undefined, seq = Infinity): Inputs =>
     .filter((step) => step.chosen && (step.end?.seq ?? Infinity) < seq && !isTurn(step))
     .flatMap((step) =>
       writesAt(step).map(([key, { source }]) => ({
-        key: `${step.path.slice(program!.path.length + 1)}.${key}`,
+        key: `${pathFrom(program!.path, step.path)}.${key}`,
         id: source
       }))
     )
@@ -116,11 +116,11 @@ const winnings = (race: Place): Inputs =>
     .filter(({ end }) => end === undefined)
     .flatMap((arm) => Array.from(keysOf(arm)).flatMap(([key, value]) => (value ? [{ key, id: value.source }] : [])))
 
-type Making = Pick<Origin, "how" | "inputs"> & {
+type Derivation = Pick<Origin, "how" | "inputs"> & {
   readonly [Detail in "by" | "producer" | "arm"]?: string | undefined
 } & Pick<Origin, "folded" | "skipped">
 
-const gathering = (place: Place, { parts }: Extract<Value, { readonly parts: unknown }>, items: number): Making => {
+const gathering = (place: Place, { parts }: Extract<Value, { readonly parts: unknown }>, items: number): Derivation => {
   const all = Object.entries(parts).flatMap(([key, part]) =>
     part ? [{ key: isList(parts) ? `[${key}]` : key, id: part.source }] : []
   )
@@ -136,7 +136,7 @@ const gathering = (place: Place, { parts }: Extract<Value, { readonly parts: unk
 }
 
 /** A value that stands in for one of a step's reads. */
-const giving = (place: Place, name: string, read: string, value: Value | undefined): Making => {
+const giving = (place: Place, name: string, read: string, value: Value | undefined): Derivation => {
   if (name === givenName(read, "person")) {
     const replaced = value && "replaces" in value ? value.replaces?.source : undefined
     return {
@@ -152,7 +152,13 @@ const giving = (place: Place, name: string, read: string, value: Value | undefin
   }
 }
 
-const makingOf = (journal: Journal, place: Place, name: string, value: Value | undefined, items: number): Making => {
+const derivationOf = (
+  journal: Journal,
+  place: Place,
+  name: string,
+  value: Value | undefined,
+  items: number
+): Derivation => {
   const { kind, parent, end } = place
   const read = readOfGiven(name)
   if (kind === "run") return { how: Object.hasOwn(journal.created.input, name) ? "written" : "carried", inputs: [] }
@@ -186,7 +192,7 @@ export const lineageIn = (journal: Journal, key: string, options: LineageOptions
   for (const id of reached) {
     const { path, name } = splitSource(id)
     const [place, value, writer] = [journal.at(path) ?? journal.root, journal.valueAt(id), writerOf(journal, id)]
-    const { by, producer, arm, ...making } = makingOf(journal, place, name, value, options.items ?? Infinity)
+    const { by, producer, arm, ...making } = derivationOf(journal, place, name, value, options.items ?? Infinity)
     const via = making.how === "written" && place.end?.type === "completed" ? place.end.via : undefined
     origins.push({
       id,

@@ -1,7 +1,7 @@
 import type { StepStatus, Timeline, TimelineStep } from "./timeline.ts"
 
 /** What a page leaves out. `total` and `byStatus` count all the items or rounds that have begun. */
-export interface Folded {
+export interface Omitted {
   readonly total: number
   readonly offset: number
   readonly limit: number
@@ -10,7 +10,7 @@ export interface Folded {
 
 export interface PagedStep extends TimelineStep {
   readonly steps: ReadonlyArray<PagedStep>
-  readonly folded?: Folded
+  readonly folded?: Omitted
 }
 
 export interface PagedTimeline extends Timeline {

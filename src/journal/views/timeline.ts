@@ -2,7 +2,7 @@ import type { ErrorInfo } from "../../graph/error-info.ts"
 import { addUsage, noUsage, unknownUsage, type Usage } from "../../graph/usage.ts"
 import type { Recorded } from "../entries.ts"
 import { Rejected } from "../errors.ts"
-import type { Fingerprints, Outcome } from "../events.ts"
+import type { Fingerprints, Completion } from "../events.ts"
 import { describeError, type Failure, tagOf } from "../failure.ts"
 import { Journal } from "../journal.ts"
 import { isPart, type Place, type PlaceKind, placeKinds } from "../place.ts"
@@ -33,7 +33,7 @@ export interface AttemptUsage {
  * A step, an arm, an item or a round. Times are milliseconds since the epoch. A map's `items` counts those that
  * have not begun too, and a loop's `rounds` those so far.
  */
-export interface TimelineStep extends Pick<Outcome, "via" | "arm" | "items" | "rounds"> {
+export interface TimelineStep extends Pick<Completion, "via" | "arm" | "items" | "rounds"> {
   readonly path: string
   readonly kind: PlaceKind
   readonly status: StepStatus

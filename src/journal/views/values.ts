@@ -8,7 +8,7 @@ import { isList, type Place, type Value, within } from "../place.ts"
 import { fingerprintOf } from "../texts.ts"
 
 /** Gives a long text that is kept apart from the journal, if it has been loaded. */
-export type Texts = (ref: TextRef) => string | undefined
+export type TextLookup = (ref: TextRef) => string | undefined
 
 /** Stands for a value that is too large to show. `source` names it, for fetching it whole. */
 export interface CutValue {
@@ -20,7 +20,7 @@ export interface CutValue {
 
 /** What the views may show of values. */
 export interface ShowOptions {
-  readonly texts?: Texts | undefined
+  readonly texts?: TextLookup | undefined
   /** A larger value is given as a `CutValue`. */
   readonly mostBytes?: number | undefined
 }
@@ -31,7 +31,7 @@ export interface ShowOptions {
  */
 export const withTexts = async <A>(
   load: (refs: ReadonlyArray<TextRef>) => Promise<ReadonlyArray<string>>,
-  view: (texts: Texts) => A,
+  view: (texts: TextLookup) => A,
   room: number = 32_000_000
 ): Promise<A> => {
   const wanted = new Map<string, TextRef>()
@@ -60,7 +60,7 @@ const lengthOf = (value: Value | null): number => {
 /** Reads values for one view. */
 export class ShownValues {
   readonly #journal: Journal
-  readonly #texts: Texts | undefined
+  readonly #texts: TextLookup | undefined
   readonly #mostBytes: number
   readonly #arrays = new Map<Source, ReadonlyArray<unknown> | undefined>()
 
@@ -183,7 +183,7 @@ export const transcriptsAt = ({ path, entries = [] }: Place): ReadonlyArray<Valu
   )
 
 /** The value that a `CutValue` stands for, or undefined if the run has none from that source. */
-export const wholeValue = (journal: Journal, source: string, texts: Texts): unknown => {
+export const wholeValue = (journal: Journal, source: string, texts: TextLookup): unknown => {
   const place = journal.at(splitSource(source).path)
   const others = place ? [...transcriptsAt(place), ...refusalAt(place, place.answered).map(([, value]) => value)] : []
   const value = place && (others.find((each) => each.source === source) ?? journal.valueAt(source))

@@ -5,10 +5,10 @@ import * as Effect from "effect/Effect"
 import type { FlowGraph, NodeStep, Values, Work } from "../../graph/graph.ts"
 import type { Program, ProgramSteps } from "../../graph/model-work.ts"
 import { catching, type Failure, failureFrom, failureOf } from "../../journal/failure.ts"
-import { givenName, sourceAt } from "../../journal/path.ts"
+import { givenName, sourceAt, stepPath } from "../../journal/path.ts"
 import { type Cell, type Cells, makeCell, readAll } from "../../values/cell.ts"
 import { codecOf, jsonOfText, showValues } from "../../values/index.ts"
-import { type Call, callOf, enter, type Frame, type KeyContext, pick, runFlow } from "../frame.ts"
+import { type Call, callOf, enter, type Frame, type KeyContext, outputIn, runFlow } from "../frame.ts"
 import type { Lane } from "../lane.ts"
 import { cellOf, cellsOf } from "../run-values.ts"
 import { fanOut } from "../steps/fan-out.ts"
@@ -35,13 +35,7 @@ export const runSubflow = (call: Call, flow: FlowGraph, frame: Frame): Effect.Ef
       if (call.run.journal !== undefined) give(call, new Map([...context].filter(isNarrowed)), call.reads, true)
       return context
     }),
-    (context) =>
-      Effect.map(runFlow(flow, context, enter(frame, call.path, call.path)), (keys) =>
-        pick(
-          keys,
-          flow.output.map(({ name }) => name)
-        )
-      )
+    (context) => Effect.map(runFlow(flow, context, enter(frame, call.path, call.path)), (keys) => outputIn(keys, flow))
   )
 
 /** Bounds the time that `steps` spend at work. The clock stands still while all of them wait. */
@@ -171,7 +165,7 @@ export const runProgram = Effect.fnUntraced(function* (
       if (span?._tag === "Span") for (const [name, value] of Object.entries(attributes)) span.attribute(name, value)
     },
     perform: Effect.fnUntraced(function* (place, step, chosen, named) {
-      const inside = enter(frame, path, `${path}/${place}`)
+      const inside = enter(frame, path, stepPath(path, place))
       const inner = yield* catching(() => stepCall(call, input, step, chosen, inside))
       const asksModel = step.id === program.parts[0]?.step.id
       inner.reads = yield* asFirstGiven(inner)
@@ -184,7 +178,7 @@ export const runProgram = Effect.fnUntraced(function* (
       if (run.host !== undefined && !asksModel) transcript.since.push(...writes.values())
       return new Written(step, writes, yield* confirmationOf(inner))
     }),
-    hasBegun: (place, { id }) => Boolean(run.journal?.at(`${path}/${place}/${id}`)?.first),
+    hasBegun: (place, { id }) => Boolean(run.journal?.at(stepPath(stepPath(path, place), id))?.first),
     each: (items, concurrency, work) => {
       const results: Array<Effect.Success<ReturnType<typeof work>>> = []
       const one = (index: number, own: Frame): Effect.Effect<unknown, Failure> =>

@@ -12,6 +12,7 @@ import {
   isRecoverable,
   isSkippable
 } from "../../journal/failure.ts"
+import { sidePath } from "../../journal/path.ts"
 import type { Cells } from "../../values/cell.ts"
 import {
   byKey,
@@ -87,7 +88,7 @@ const recoverBy = Effect.fnUntraced(function* (
   const recorded = run.journal?.at(path)?.recovering
   if (recorded?.by !== by || recorded.seq <= frame.since) run.record({ type: "recovering", path, by, failure })
   // What a fallback has begun is undone only once the fallback is given up too.
-  yield* rollBack({ ...frame, parent: path }, path, failure, by === "fallback" ? `${path}:fallback` : undefined)
+  yield* rollBack({ ...frame, parent: path }, path, failure, by === "fallback" ? sidePath(path, "fallback") : undefined)
   if (by === "skip" || step.policy.fallback === undefined) return skip(call, failure)
 
   const inner = fallbackCall(call, failure.error)
@@ -141,7 +142,7 @@ export const escalate =
       frame: Frame,
       { index, failure }: Pick<Recorded<"escalated">, "index" | "failure">
     ): Effect.fn.Return<NodeResult, Failure> {
-      const question = sideCall(call, `escalation[${index}]`, "escalation", escalationStep(step))
+      const question = sideCall(call, "escalation", "escalation", escalationStep(step), index)
       const { writes } = yield* performBeside({ ...question, escalates: { node: call, failure } }, frame, path)
       const answer = yield* run.load(writes ?? new Map())
       const { end, answered } = run.journal?.at(question.path) ?? {}

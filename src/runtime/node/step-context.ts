@@ -7,6 +7,7 @@ import type { Charge, Claim, ModelStep, Room } from "../../graph/model-work.ts"
 import { countSpent, type Spent, unknownUsage, type Usage } from "../../graph/usage.ts"
 import { BudgetExceeded } from "../../journal/errors.ts"
 import { catching } from "../../journal/failure.ts"
+import { isSpent } from "../../journal/spending.ts"
 import { memoize } from "../../memoize.ts"
 import { elementOf } from "../../values/ast.ts"
 import { type Cell, elementCodec, ListCell, makeCell, TextCell } from "../../values/cell.ts"
@@ -71,10 +72,10 @@ class Step implements ModelStep {
     const { path, attempt } = this
     const counted = countSpent(spent)
     if (this.#state.over) return
-    const { isSpent } = this.#call.run.meter
+    const wasSpent = isSpent(this.#call.run.meter.spending)
     announce(this.#call, { type: "usage", path, attempt, ...counted })
     // Nothing knows of such a call beforehand. The one that passes the budget keeps its result, and the next ends the run.
-    if (isSpent) throw new BudgetExceeded({ path, message: `"${path}" made a call after the run's budget was spent.` })
+    if (wasSpent) throw new BudgetExceeded({ path, message: `"${path}" made a call after the run's budget was spent.` })
   }
 
   get errors(): ReadonlyArray<unknown> {

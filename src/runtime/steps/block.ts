@@ -1,10 +1,10 @@
 import * as Effect from "effect/Effect"
 import { armFor } from "../../graph/arm-for.ts"
 import type { BranchStep, LoopStep, Selector } from "../../graph/graph.ts"
-import { armSegment } from "../../graph/id.ts"
 import type { LiveBlock, LiveStep } from "../../graph/liveness.ts"
 import { LoopLimit, Rejected } from "../../journal/errors.ts"
 import { catching, type Failure, failureOf, thrown } from "../../journal/failure.ts"
+import { armPath, indexPath } from "../../journal/path.ts"
 import { type Cells, readAll } from "../../values/cell.ts"
 import { callOf, enter, type Flowing, type Frame, gather, type KeyContext, pick } from "../frame.ts"
 import { runNode } from "../node/perform.ts"
@@ -45,7 +45,7 @@ const runBranch = (step: BranchStep, { blocks }: LiveStep, context: KeyContext, 
         const block = blocks[name === null ? step.arms.length : step.arms.findIndex((arm) => arm.name === name)]!
         const arm = name ?? "otherwise"
         return Effect.map(
-          frame.interpreter.runBlock(block, context, enter(frame, path, `${path}/${armSegment(arm)}`)),
+          frame.interpreter.runBlock(block, context, enter(frame, path, armPath(path, name))),
           (flowing) => ({
             flowing,
             arm
@@ -71,7 +71,7 @@ const runLoop = (step: LoopStep, { blocks, resets }: LiveStep, context: KeyConte
     const round = (index: number): Effect.Effect<Finished, Failure> => {
       for (const key of resets) context.delete(key)
       return Effect.flatMap(
-        frame.interpreter.runBlock(blocks[0]!, context, enter(frame, path, `${path}[${index}]`)),
+        frame.interpreter.runBlock(blocks[0]!, context, enter(frame, path, indexPath(path, index))),
         (flowing) =>
           run.reader === undefined
             ? afterRound(index + 1, flowing, context)

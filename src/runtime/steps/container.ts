@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { NodeStep, Step } from "../../graph/graph.ts"
 import type { Data, Effects, Gathered, Recorded } from "../../journal/entries.ts"
-import type { Outcome } from "../../journal/events.ts"
+import type { Completion } from "../../journal/events.ts"
 import { catching, type Failure } from "../../journal/failure.ts"
 import { type Source, sourceAt } from "../../journal/path.ts"
 import type { Place } from "../../journal/place.ts"
@@ -19,7 +19,7 @@ export const restoreKeys = ({ keys }: Place, context: KeyContext): void =>
   keys?.forEach((value, key) => assign(context, key, value === null ? undefined : cellOf(value)))
 
 /** How a container finished. `writes` are the keys that it put together itself. */
-export interface Finished extends Pick<Outcome, "arm" | "items" | "rounds"> {
+export interface Finished extends Pick<Completion, "arm" | "items" | "rounds"> {
   readonly flowing: Flowing
   readonly writes?: Cells
 }

@@ -4,7 +4,7 @@ import * as Schema from "effect/Schema"
 import type { MapStep } from "../../graph/graph.ts"
 import type { LiveBlock, LiveStep } from "../../graph/liveness.ts"
 import { type Failure, isSkippable } from "../../journal/failure.ts"
-import { lastPart, sourceAt, stepOfWait } from "../../journal/path.ts"
+import { indexPath, lastPart, sourceAt, stepOfWait } from "../../journal/path.ts"
 import { type Place, wakeTime } from "../../journal/place.ts"
 import { type Cell, type Cells, type Items, itemsOf, ListCell, makeCell, RecordCell } from "../../values/cell.ts"
 import { codecOf } from "../../values/codec.ts"
@@ -52,7 +52,7 @@ export class ItemWork {
   }
 
   pathOf(index: number): string {
-    return `${this.#path}[${index}]`
+    return indexPath(this.#path, index)
   }
 
   /** Works one item. If the map skips failures, the item is undone and listed rather than failing it. */

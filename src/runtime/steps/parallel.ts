@@ -6,7 +6,7 @@ import type { ParallelStep, RaceStep } from "../../graph/graph.ts"
 import type { LiveBlock, LiveStep } from "../../graph/liveness.ts"
 import { Cancelled } from "../../journal/errors.ts"
 import { type Failure, failureOf, isSkippable } from "../../journal/failure.ts"
-import { isWithin, lastPart } from "../../journal/path.ts"
+import { armPath, isWithin, lastPart } from "../../journal/path.ts"
 import { within } from "../../journal/place.ts"
 import { type Cells, makeCell, RecordCell } from "../../values/cell.ts"
 import { codecOf } from "../../values/codec.ts"
@@ -34,7 +34,7 @@ const armsOf = (
 ): ReadonlyArray<Arm> =>
   blocks.map((block, index) => {
     const { name } = step.arms[index]!
-    return { name, path: `${path}/${name}`, block, own: pick(context, [...block.reads, ...block.writes]) }
+    return { name, path: armPath(path, name), block, own: pick(context, [...block.reads, ...block.writes]) }
   })
 
 const runArm = ({ block, own, path }: Arm, parent: string, frame: Frame): Effect.Effect<Flowing, Failure> =>

@@ -5,6 +5,7 @@ import type { MapStep, NodeStep, Write } from "../../graph/graph.ts"
 import type { LiveStep } from "../../graph/liveness.ts"
 import { Cancelled } from "../../journal/errors.ts"
 import { type Failure, failureOf } from "../../journal/failure.ts"
+import { indexPath } from "../../journal/path.ts"
 import { type Cell, type Items, itemsOf, recast } from "../../values/cell.ts"
 import { codecOf } from "../../values/codec.ts"
 import { callOf, type Feed, type Flowing, type Frame, type KeyContext, pick } from "../frame.ts"
@@ -91,7 +92,7 @@ class ItemFeed implements Feed, Supply {
     if (known !== undefined) return known
     const run = this.#run
     if (run.journal !== undefined)
-      run.record({ type: "item", path: `${this.#path}[${this.slots.length}]`, text: run.keep(item) })
+      run.record({ type: "item", path: indexPath(this.#path, this.slots.length), text: run.keep(item) })
     return this.#add(item)
   }
 

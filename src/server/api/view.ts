@@ -12,7 +12,7 @@ import {
   type QuestionHistory,
   type RunDetail,
   runDetailOf,
-  type Texts,
+  type TextLookup,
   wholeValue,
   withTexts
 } from "../../journal/views/index.ts"
@@ -174,7 +174,7 @@ const historiesOf = memoize((engine: OpenEngine<never>) => new Histories(engine)
 const look = async <View>(
   scope: Scope,
   id: string,
-  view: (history: GrowingTimeline, texts: Texts, run: RunSummary) => View,
+  view: (history: GrowingTimeline, texts: TextLookup, run: RunSummary) => View,
   room?: number
 ): Promise<View> => {
   const run = await scope.run(id)

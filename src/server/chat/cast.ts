@@ -2,6 +2,7 @@
 import { Messages } from "../../ai/conversation/index.ts"
 import { placesIn } from "../../graph/index.ts"
 import type { FlowGraph } from "../../index.ts"
+import { prefixIn, sidePath, stepPath } from "../../journal/index.ts"
 import { memoize } from "../../memoize.ts"
 
 /** Each step is named by its path, with `[]` for each index. */
@@ -29,13 +30,14 @@ export const castOf: (flow: FlowGraph) => Cast = memoize(({ id, carry = [], step
     const { work, writes } = step
     // A subflow speaks through its own steps, if they know the history by the same name.
     if (work.kind !== "flow" || !writes.some(({ name, key }) => name === history && key === history))
-      silent.push(`${pattern}/`)
+      silent.push(prefixIn(pattern))
     if (!writes.some(({ key }) => key === history)) continue
     writers.add(pattern)
     if (work.kind === "function" && work.model !== undefined) voices.add(pattern)
     if (work.kind !== "program") continue
-    voices.add(`${pattern}/turn[]/model`)
-    for (const part of work.parts) confirms.add(`${pattern}/${part.place}/${part.step.id}:confirm`)
+    voices.add(stepPath(pattern, "turn[]/model"))
+    for (const part of work.parts)
+      confirms.add(sidePath([part.place, part.step.id].reduce(stepPath, pattern), "confirm"))
   }
   return { history, writers, voices, confirms }
 })

@@ -11,7 +11,7 @@ import { derivedId } from "../ids.ts"
 import { refusal } from "../refusal.ts"
 import { castOf } from "./cast.ts"
 import { approvalPart, chunksOf, type Part, pastPrefix, toolPart, uiMessages, userParts } from "./parts.ts"
-import { Reply } from "./reply.ts"
+import { ChatReply } from "./reply.ts"
 import type { Approval, ChatMessage } from "./request.ts"
 
 export interface Setup {
@@ -172,7 +172,7 @@ export class Chat {
   /** They go on through pauses that wait for someone else, and end at one that waits for this user. */
   async *#chunks(runId: string, shownUpTo: string | undefined, signal: AbortSignal): AsyncGenerator<UIMessageChunk> {
     const engine = this.#engine
-    const reply = new Reply(castOf(await engine.flowOf(runId)), shownUpTo)
+    const reply = new ChatReply(castOf(await engine.flowOf(runId)), shownUpTo)
     yield { type: "start", messageId: replyId(runId) }
     for await (const event of eventsUntil(engine.events(runId, { follow: true, values: true }), signal)) {
       yield* reply.take(event)

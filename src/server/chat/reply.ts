@@ -25,7 +25,7 @@ const textOf = (message: Message): string =>
     .map((part) => (part.type === "text" ? part.text : ""))
     .join("")
 
-export class Reply {
+export class ChatReply {
   readonly #cast: Cast
   readonly #writers = new Map<string, Writer>()
   /** By the path of its step, each call that has no result yet. */

@@ -2,6 +2,7 @@ import type * as Schema from "effect/Schema"
 import type { StandardSchemaV1 } from "effect/StandardSchema"
 import { placesIn } from "../../graph/index.ts"
 import type { AnswerOf, SomeNode } from "../../index.ts"
+import { isPattern } from "../../journal/index.ts"
 import { isAnySchema, keySchemaOf, type Values } from "../../values/index.ts"
 import {
   type Addressee,
@@ -50,7 +51,7 @@ const pathOf = (who: string, flow: FlowOrId, signal: SomeNode | string): string 
     ({ step }) => step.kind === "node" && step.work.kind === "signal" && step.id === signal.id
   )
   if (place === undefined) throw broken(`${who} is for the signal "${signal.id}", which "${flow.id}" does not have.`)
-  return other === undefined && !place.pattern.includes("[]") ? place.pattern : signal.id
+  return other === undefined && !isPattern(place.pattern) ? place.pattern : signal.id
 }
 
 /**

@@ -9,22 +9,23 @@ import { changesTexts, writeTexts } from "./texts.ts"
 import { endTurn } from "./threads.ts"
 import { changeWaits, closeOpenWaits } from "./waits.ts"
 
-interface Held {
+/** A run whose lease still holds. Only a commit that releases it needs its `deliveries`. */
+interface Owned {
   readonly key: number
-  readonly deliveries: number
+  readonly deliveries?: number
 }
 
 /** The empty string keeps the planner from going through all owned runs by their index. */
 export const isOwned = "owner || '' IS NOT NULL"
 
-const touch = overValues<Held>(
+const touch = overValues<Owned>(
   [time, "?", whole, whole],
   (values) => `UPDATE runs SET updated_at = lease.column1, summary = coalesce(lease.column2, summary)
     FROM (VALUES ${values}) AS lease
     WHERE key = lease.column3 AND epoch = lease.column4 AND ${isOwned} RETURNING key, deliveries`
 )
 
-const lockOne = overValues<Held>(
+const lockOne = overValues<Owned>(
   2,
   (lease, { forUpdate }) => `SELECT key, deliveries FROM runs WHERE (key, epoch) = ${lease} AND ${isOwned} ${forUpdate}`
 )
@@ -35,19 +36,19 @@ const leasesHeld =
     `SELECT ${columns} FROM (VALUES ${values}) AS lease
     CROSS JOIN runs WHERE key = lease.column1 AND epoch = lease.column2 AND ${isOwned} ${forUpdate}`
 
-const lockEach = overValues<Held>([whole, whole], leasesHeld("key, deliveries"))
+const lockEach = overValues<Owned>([whole, whole], leasesHeld("key, deliveries"))
 const lockAll = overValues<{ count: number }>(
   [whole, whole],
   (values, dialect) => `SELECT count(*) AS count FROM (${leasesHeld("1")(values, dialect)}) AS held`
 )
 
 /** Nearly always every lease holds, and a count says so in far less time than a row for each. */
-const lock = (query: Query, commits: ReadonlyArray<Commit>): Sql<ReadonlyArray<Held>> => {
+const lock = (query: Query, commits: ReadonlyArray<Commit>): Sql<ReadonlyArray<Owned>> => {
   const leases: Array<Parameter> = []
   for (const { lease } of commits) leases.push(lease.key, lease.epoch)
-  return Effect.flatMap(lockAll(query, leases), (counts) =>
+  return Effect.flatMap(lockAll(query, leases), (counts): Sql<ReadonlyArray<Owned>> =>
     counts.reduce((sum, { count }) => sum + count, 0) === commits.length
-      ? Effect.succeed(commits.map(({ lease }) => ({ key: lease.key, deliveries: 0 })))
+      ? Effect.succeed(commits.map(({ lease }) => lease))
       : lockEach(query, leases)
   )
 }
@@ -56,7 +57,7 @@ const changesRun = ({ summary, release }: Batch) => summary !== undefined || rel
 const changesWaits = ({ opened, closed }: Batch) => Boolean(opened?.length || closed?.length)
 
 /** Locks and gives the runs whose leases still hold. */
-const fence = (query: Query, commits: ReadonlyArray<Commit>): Sql<ReadonlyArray<Held>> => {
+const fence = (query: Query, commits: ReadonlyArray<Commit>): Sql<ReadonlyArray<Owned>> => {
   // Most commits only add entries. Leaving the run's row alone spares each of them a page to write.
   const plain: Array<Commit> = []
   const changing: Array<Parameter> = []
@@ -132,7 +133,7 @@ const outcomeOf = ({ status, wakeAt, seen }: Release, deliveries: number, now: n
     : { status, wakeAt: hasEnded({ status }) ? null : wakeAt }
 
 const commitDistinct = Effect.fnUntraced(function* (query: Query, commits: ReadonlyArray<Commit>) {
-  const deliveries = new Map<number, number>()
+  const deliveries = new Map<number, number | undefined>()
   for (const run of yield* fence(query, commits)) deliveries.set(run.key, run.deliveries)
   const held = commits.filter(({ lease }) => deliveries.has(lease.key))
 
@@ -147,10 +148,9 @@ const commitDistinct = Effect.fnUntraced(function* (query: Query, commits: Reado
   const released: Array<Parameter> = []
   const ended: Array<number> = []
   const statuses = commits.map(({ lease: { key }, batch }): RunStatus | "lost" => {
-    const count = deliveries.get(key)
-    if (count === undefined) return "lost"
+    if (!deliveries.has(key)) return "lost"
     if (batch.release === undefined) return "running"
-    const { status, wakeAt } = outcomeOf(batch.release, count, batch.now)
+    const { status, wakeAt } = outcomeOf(batch.release, deliveries.get(key)!, batch.now)
     released.push(key, status, wakeAt, batch.release.refused === true ? 1 : 0, hasEnded({ status }) ? 0 : 1)
     if (hasEnded({ status })) ended.push(key)
     return status

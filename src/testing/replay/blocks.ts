@@ -4,7 +4,7 @@ import type { MapStep, Step } from "../../graph/graph.ts"
 import { keysWritten, type LiveBlock, type LiveStep } from "../../graph/liveness.ts"
 import { stepsIn } from "../../graph/traverse.ts"
 import type { Failure } from "../../journal/failure.ts"
-import { isWithin } from "../../journal/path.ts"
+import { armPath, indexPath, isWithin, pathFrom, prefixIn, stepPath } from "../../journal/path.ts"
 import type { Flowing, Frame, Interpreter, KeyContext } from "../../runtime/frame.ts"
 import { runBlock } from "../../runtime/steps/block.ts"
 import { canonicalText, itemsOf, TextCell } from "../../values/cell.ts"
@@ -38,7 +38,7 @@ const winnerFirst = ({ replay, recordedAs }: Scope, path: string, frame: Frame, 
   const { interpreter } = frame
   const runArm: Interpreter["runBlock"] = (block, own, inner) => {
     const ran = interpreter.runBlock(block, own, { ...inner, interpreter })
-    return inner.prefix === `${path}/${winner}/`
+    return inner.prefix === prefixIn(armPath(path, winner))
       ? Effect.tap(ran, Effect.sync(onWin))
       : Effect.andThen(replay.park(inner, later.slow), ran)
   }
@@ -56,11 +56,14 @@ const byValue = (scope: Scope, step: MapStep, context: KeyContext, frame: Frame)
   const slots = Map.groupBy(items.keys(), (slot) => textOf(items[slot]))
   const { length, at } = itemsOf(array)
   const slotAt = new Map(
-    Array.from({ length }, (_, index) => [`${path}[${index}]/`, slots.get(canonicalText(at(index)))?.shift() ?? index])
+    Array.from({ length }, (_, index) => [
+      prefixIn(indexPath(path, index)),
+      slots.get(canonicalText(at(index)))?.shift() ?? index
+    ])
   )
   const runItem: Interpreter["runBlock"] = (block, own, inner) => {
     const recordedAs = (each: string) =>
-      `${recordedPath}[${slotAt.get(inner.prefix)}]/${each.slice(inner.prefix.length)}`
+      stepPath(indexPath(recordedPath!, slotAt.get(inner.prefix)), pathFrom(inner.prefix, each))
     const interpreter = interpreterIn({ ...scope, recordedAs })
     return interpreter.runBlock(block, own, { ...inner, interpreter })
   }

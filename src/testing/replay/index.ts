@@ -7,11 +7,10 @@ import type { FlowGraph, Values } from "../../graph/graph.ts"
 import type { Charge } from "../../graph/model-work.ts"
 import { addUsage, type Usage } from "../../graph/usage.ts"
 import { InvalidInput } from "../../journal/errors.ts"
-import type { Failure } from "../../journal/failure.ts"
+import { type Failure, invalid } from "../../journal/failure.ts"
 import type { Recording } from "../../journal/recording.ts"
 import { execute } from "../../runtime/execute.ts"
-import { invalidInput } from "../../runtime/input.ts"
-import { checkBudget } from "../../runtime/meter.ts"
+import { checkBudget, invalidInput } from "../../runtime/input.ts"
 import { noteInput } from "../../runtime/run.ts"
 import { type RunOptions, RunState } from "../../runtime/run-state.ts"
 import { type Cells, readAll } from "../../values/cell.ts"
@@ -65,8 +64,6 @@ export interface Replay extends Replayed {
   /** How the others differ from the recorded output. */
   readonly outputChanges: ReadonlyArray<Change>
 }
-
-const invalid = (field: string, message: string): InvalidInput => new InvalidInput({ path: "", field, message })
 
 const known = new Set(["live", "services", "budget", "signal", "onEvent"])
 

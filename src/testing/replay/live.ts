@@ -1,7 +1,7 @@
 // The paths in `live`. One with no index stands for every item, round and call.
 import type { FlowGraph } from "../../graph/graph.ts"
 import { placesIn } from "../../graph/traverse.ts"
-import { InvalidInput } from "../../journal/errors.ts"
+import { invalid } from "../../journal/failure.ts"
 import { parsePath, type Segment, withoutIndices } from "../../journal/path.ts"
 
 /** How a named step stands to another: it is that one, or holds it, or is inside it. */
@@ -48,9 +48,9 @@ export const liveIn = (flow: FlowGraph, live: ReadonlyArray<string>): Live => {
       patterns.some((pattern) => ["itself", "around"].includes(relationOf(name, parsePath(pattern)) ?? "")) ||
       plans.some((plan) => relationOf(name, plan) === "inside")
     if (isKnown && name.length > 0) return
-    const steps = [...new Set(patterns.map((pattern) => withoutIndices(pattern.replaceAll("[]", "[0]"))))].join(", ")
+    const steps = [...new Set(patterns.map(withoutIndices))].join(", ")
     const message = `"live" names ${JSON.stringify(named[at])}, which is no step of "${flow.id}". Its steps are: ${steps}.`
-    throw new InvalidInput({ path: "", field: "live", message })
+    throw invalid("live", message)
   })
   return {
     follows: named.length < live.length,

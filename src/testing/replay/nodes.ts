@@ -5,7 +5,7 @@ import type { NodeStep, Policy } from "../../graph/graph.ts"
 import type { Program } from "../../graph/model-work.ts"
 import { correctable, questionOf } from "../../graph/side-steps.ts"
 import { catching, Failure } from "../../journal/failure.ts"
-import { isWithin, patternOf, splitLast } from "../../journal/path.ts"
+import { isWithin, patternOf, sidePath, splitLast, stepPath } from "../../journal/path.ts"
 import type { RecordedStep } from "../../journal/recording.ts"
 import type { Call, Frame, Interpreter, NodeResult, Performed } from "../../runtime/frame.ts"
 import { skipIf } from "../../runtime/node/consent.ts"
@@ -84,7 +84,7 @@ const hasSameReads = ({ scope: { replay }, call, recorded, program }: Visit): bo
 const recall = (visit: Visit): Performed | undefined => {
   const { scope, call, at, recorded: { writes, failure, usage } = {} } = visit
   const { cells } = writes === undefined ? {} : scope.replay.recorded.cells(at, call.step.writes, writes)
-  const isOwn = call.step.work.kind !== "flow" || failure?.path === at || failure?.path === `${at}:confirm`
+  const isOwn = call.step.work.kind !== "flow" || failure?.path === at || failure?.path === sidePath(at, "confirm")
   if (cells === undefined && (failure === undefined || !isOwn)) return undefined
   return Effect.suspend(() => {
     scope.replay.reuse(usage)
@@ -96,10 +96,10 @@ const recall = (visit: Visit): Performed | undefined => {
 
 /** The reads as whoever confirmed the step corrected them. */
 const corrected = ({ scope: { replay }, call, at }: Visit): Cells => {
-  const given = replay.recorded.step(`${at}:confirm`)?.writes?.["reads"]
+  const given = replay.recorded.step(sidePath(at, "confirm"))?.writes?.["reads"]
   if (given === undefined) return call.reads
   const fields = correctable(call.step, ({ name }) => schemaOfCell(call.reads.get(name)))
-  const { cells = [] } = replay.recorded.cells(`${at}:confirm`, fields, Object(given))
+  const { cells = [] } = replay.recorded.cells(sidePath(at, "confirm"), fields, Object(given))
   return new Map([...call.reads, ...[...cells].filter(([name]) => Object.hasOwn(Object(given), name))])
 }
 
@@ -119,7 +119,7 @@ const reported = ({ scope, call, at, recorded, program }: Visit, work: Performed
             .some((path) => isWithin(path, call.path))
         )
           replay.ran.delete(call.path)
-        const before = recorded?.writes ?? replay.recorded.step(`${at}:fallback`)?.writes
+        const before = recorded?.writes ?? replay.recorded.step(sidePath(at, "fallback"))?.writes
         const writes = exit._tag === "Success" ? exit.value.writes : undefined
         const changes = writes === undefined ? [] : changesIn(call.path, call.step.writes, before ?? {}, writes)
         const differs = changes.length > 0 || writes === undefined || recorded?.writes === undefined
@@ -144,7 +144,7 @@ const throughFlow = ({ call, frame, interpreterIn }: Visit, scope: Scope, isName
 const throughProgram = (visit: Visit, work: Program, scope: Scope, isLive: boolean): Performed => {
   const { call, frame, interpreterIn } = visit
   const [first] = work.parts
-  const turn = `${patternOf(call.path)}/${first?.place}/${first?.step.id}`
+  const turn = first && [first.place, first.step.id].reduce(stepPath, patternOf(call.path))
   const isTurn = ({ path }: Call): boolean => patternOf(path) === turn
   const program = { path: call.path, isPlan: work.partsAfter !== undefined, isTurn, isLive, diverged: false }
   // The tools that a model calls anew are part of running it.
@@ -176,7 +176,7 @@ const decide = (visit: Visit): Performed => {
   const isAsked = isNamed || (!guarded && (named.has("around") || (isTurn && program!.isLive)))
   const mayRun = isAsked || (scope.follows && !guarded)
   const canRun = questionOf(call.step) === undefined && work.kind !== "spawn" && work.kind !== "sleep"
-  const wasRefused = recorded?.failure?.path === `${visit.at}:confirm`
+  const wasRefused = recorded?.failure?.path === sidePath(visit.at, "confirm")
 
   const recalled = same && (wasRefused || !canRun || !(isAsked || named.has("inside"))) ? recall(visit) : undefined
   if (recalled !== undefined) return recalled

@@ -4,8 +4,7 @@ import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import type { Field, Values } from "../../graph/graph.ts"
 import { reviveError, type StoredError } from "../../journal/encoding.ts"
-import { InvalidInput } from "../../journal/errors.ts"
-import { Failure } from "../../journal/failure.ts"
+import { Failure, invalid } from "../../journal/failure.ts"
 import { type Source, sourceAt } from "../../journal/path.ts"
 import { type RecordedStep, recordedValue, type Recording, recordingFormat } from "../../journal/recording.ts"
 import { type Cell, type Cells, TextCell } from "../../values/cell.ts"
@@ -44,7 +43,7 @@ export const asRecording = (json: unknown, name = "This"): Recording => {
   const decoded = decode(json)
   if (Result.isSuccess(decoded)) return json as Recording
   const message = `${name} is not a recording that this version of keyflow can read. ${decoded.failure.message}`
-  throw new InvalidInput({ path: "", field: "recording", message })
+  throw invalid("recording", message)
 }
 
 /** One recording, as one replay sees it. */

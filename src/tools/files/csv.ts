@@ -3,7 +3,7 @@ import * as Schema from "effect/Schema"
 import type { UnreadableFile } from "../errors.ts"
 import type { Tool } from "../tool.ts"
 import { fileNode, type FileSettings } from "./file-node.ts"
-import { isFilled, type Line } from "./grid.ts"
+import { isFilled, type GridRow } from "./grid.ts"
 import { type Table, tableOf, type TableReads, tableReads, tableWrites, titleHint } from "./table.ts"
 import { textOf } from "./text.ts"
 
@@ -53,13 +53,13 @@ const requoted = (text: string, delimiter: string): string => {
   })
 }
 
-const linesOf = (whole: string, headerRow: number | undefined, given: string | undefined): Array<Line<string>> => {
+const linesOf = (whole: string, headerRow: number | undefined, given: string | undefined): Array<GridRow<string>> => {
   // Excel's own way to name the delimiter.
   const named = /^"?sep=(.)"?\n/.exec(whole)?.[1]
   const above = (headerRow ?? (named === undefined ? 1 : 2)) - 1
   const text = whole.split("\n").slice(above).join("\n")
   const delimiter = given ?? named ?? delimiterOf(text)
-  const lines: Array<Line<string>> = []
+  const lines: Array<GridRow<string>> = []
   // Empty lines stand in for those above the header, so that the parser's messages count from the file's start.
   parse(requoted("\n".repeat(Math.min(above, whole.length)) + text, delimiter), {
     delimiter,

@@ -1,7 +1,7 @@
 /** A value in a row that `readExcel` gives. An empty cell is `null`. */
 export type Cell = string | number | boolean | null
 
-export interface Line<Value> {
+export interface GridRow<Value> {
   /** As an editor or a spreadsheet shows it. */
   readonly number: number
   readonly cells: ReadonlyArray<Value>

@@ -2,7 +2,7 @@
 import * as Schema from "effect/Schema"
 import type { Schemas } from "../../builder/types/schemas.ts"
 import { holdsTotals, holdsUnits } from "./extra-rows.ts"
-import { type Cell, cellText, isFilled, type Line } from "./grid.ts"
+import { type Cell, cellText, isFilled, type GridRow } from "./grid.ts"
 
 /** What `readCsv` and `readExcel` write: the names in the header, and each row by those names. */
 export interface Table<Value> {
@@ -49,9 +49,9 @@ export const tableWrites = (value: Schema.Codec<Cell>): Schemas => ({
 export const titleHint = `If a title is above the header, set "headerRow".`
 
 const dataIn = <Value extends Cell>(
-  body: ReadonlyArray<Line<Value>>,
+  body: ReadonlyArray<GridRow<Value>>,
   { totalsRows, unitsRow }: TableReads
-): ReadonlyArray<Line<Value>> => {
+): ReadonlyArray<GridRow<Value>> => {
   const totals = totalsRows === undefined ? body.find(holdsTotals) : undefined
   if (totals !== undefined) {
     throw new Error(`Row ${totals.number} seems to hold totals. Set "totalsRows" to "skip" or "keep".`)
@@ -65,7 +65,7 @@ const dataIn = <Value extends Cell>(
   return (totalsRows === "keep" ? body : plain).filter((line) => line !== units)
 }
 
-export const tableOf = <Value extends Cell>(lines: ReadonlyArray<Line<Value>>, reads: TableReads): Table<Value> => {
+export const tableOf = <Value extends Cell>(lines: ReadonlyArray<GridRow<Value>>, reads: TableReads): Table<Value> => {
   const [header, ...body] = lines.filter(({ cells }) => cells.some(isFilled))
   if (header === undefined) throw new Error("It has no header row.")
   const names = header.cells.map(cellText)

@@ -23,7 +23,7 @@ export interface Offer {
   readonly onPause: (run: Run) => void
 }
 
-interface Reply {
+interface CallResult {
   readonly text: string
   readonly structured?: Values
   /** In base64. `text` has only the size of each. */
@@ -33,7 +33,7 @@ interface Reply {
 
 export interface FlowTool {
   readonly descriptor: Values
-  readonly call: (given: unknown) => Effect.Effect<Reply>
+  readonly call: (given: unknown) => Effect.Effect<CallResult>
 }
 
 const statusTool = "keyflow_run_status"
@@ -53,7 +53,7 @@ const replySchema = (output: Schema.Constraint): Values =>
   )
 
 /** What a wait reads is for whoever answers it, so the client is not shown that. */
-const replyOf = ({ id, status, output, waits, error }: Run, values: unknown): Reply => {
+const replyOf = ({ id, status, output, waits, error }: Run, values: unknown): CallResult => {
   const ended = hasEnded({ status })
   const structured = {
     runId: id,
@@ -78,7 +78,7 @@ const attempt = <A>(work: () => Promise<A>): Effect.Effect<A, ErrorInfo> =>
   Effect.tryPromise({ try: work, catch: (error) => describeError(error) })
 
 /** `found` gives a run in its JSON form, in which bytes cannot be told from text. Its output's values tell them apart. */
-const replyTo = ({ engine }: Offer, found: Effect.Effect<Run, unknown>): Effect.Effect<Reply> =>
+const replyTo = ({ engine }: Offer, found: Effect.Effect<Run, unknown>): Effect.Effect<CallResult> =>
   Effect.flatMap(found, (run) =>
     attempt(async () => replyOf(run, run.output && (await engine.get(run.id).catch(() => undefined))?.output))
   ).pipe(Effect.catch((error) => Effect.succeed({ text: describeError(error).message, isError: true })))

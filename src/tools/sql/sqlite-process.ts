@@ -13,7 +13,7 @@ interface Request extends Limits {
   readonly values: ReadonlyArray<unknown>
 }
 
-type Reply =
+type QueryResult =
   | { readonly rows: ReadonlyArray<Record<string, unknown>> }
   | { readonly over: "rows" | "bytes" }
   | { readonly fault: string; readonly busy: boolean }
@@ -102,9 +102,9 @@ const take = (): ChildProcess => {
   return child
 }
 
-const replyOf = (child: ChildProcess, request: Request): Effect.Effect<Reply> =>
-  Effect.callback<Reply>((resume) => {
-    const settle = (reply: Reply): void => {
+const replyOf = (child: ChildProcess, request: Request): Effect.Effect<QueryResult> =>
+  Effect.callback<QueryResult>((resume) => {
+    const settle = (reply: QueryResult): void => {
       child.off("message", settle).off("error", failed).off("exit", ended)
       resume(Effect.succeed(reply))
     }
@@ -114,7 +114,7 @@ const replyOf = (child: ChildProcess, request: Request): Effect.Effect<Reply> =>
   })
 
 /** The query is killed at its time limit, and when it is interrupted. */
-export const ask = (request: Request): Effect.Effect<Reply, QueryFailed> =>
+export const ask = (request: Request): Effect.Effect<QueryResult, QueryFailed> =>
   Effect.acquireUseRelease(
     Effect.sync(take),
     (child) => inTime(replyOf(child, request), request),
