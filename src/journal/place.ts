@@ -172,6 +172,13 @@ export const finalFailure = (place: Place | undefined, since: number): Recorded<
   return last !== undefined && last.retryAt === undefined && last.seq > since ? last : undefined
 }
 
+/** A step that is in flight at this many crashes is suspected of causing them. */
+export const mostCrashes = 3
+
+/** Since a person last had a say. */
+export const crashesOf = (place: Place | undefined): number =>
+  place?.crashes?.filter((seq) => seq > (place.escalated?.seq ?? 0)).length ?? 0
+
 const ownWakeTime = (place: Place): number => {
   const { waiting, failed, open } = place
   if (failed?.retryAt !== undefined) return failed.retryAt

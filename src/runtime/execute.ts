@@ -14,9 +14,9 @@ import type { LastEntry } from "./host.ts"
 import { topLane } from "./lane.ts"
 import { invalidWrite } from "./node/contract.ts"
 import { perform } from "./node/perform.ts"
-import { inSpan, publish } from "./observe.ts"
 import { rollBack } from "./rollback.ts"
 import type { RunState } from "./run-state.ts"
+import { inSpan } from "./spans.ts"
 import { runBlock } from "./steps/block.ts"
 
 const plain: Interpreter = { runBlock, perform }
@@ -105,7 +105,7 @@ export const execute = (
       const { flow, deadlines, host, journal } = run
       const began = deadlines.now()
       run.traceId = span?.traceId
-      publish(run, span, host?.begin(span) ?? { type: "run.started", version: flow.version })
+      run.emit(host?.begin(span) ?? { type: "run.started", version: flow.version }, span)
 
       const frame: Frame = {
         run,
@@ -135,7 +135,7 @@ export const execute = (
         const ended = endOf(run, exit)
         const stored = host?.finish(ended, Exit.isSuccess(exit) ? exit.value : undefined)
         return Effect.map(stored ?? Effect.succeed(ended ?? endedBy(cancelled(undefined))), (entry) => {
-          if (run.watched) publish(run, span, lastEventOf(entry, duration, run.meter.spending.usage))
+          if (run.watched) run.emit(lastEventOf(entry, duration, run.meter.spending.usage), span)
         })
       })
     })

@@ -11,17 +11,19 @@ import type { FlowGraph, Labels } from "../graph/graph.ts"
 import { nodesIn } from "../graph/traverse.ts"
 import type { Budget } from "../graph/usage.ts"
 import type { Data, Entry } from "../journal/entries.ts"
-import type { EventBody, EventHook, Fingerprints } from "../journal/events.ts"
+import { type EventBody, type EventHook, eventOf, type Fingerprints } from "../journal/events.ts"
 import { Journal } from "../journal/journal.ts"
 import { noSpending, spend } from "../journal/spending.ts"
 import { fingerprintOf } from "../journal/texts.ts"
 import { memoize } from "../memoize.ts"
 import type { Cell, Cells } from "../values/cell.ts"
 import { Deadlines } from "./deadlines.ts"
+import type { Call } from "./frame.ts"
 import type { Host } from "./host.ts"
 import { Meter } from "./meter.ts"
 import { ValueReader } from "./run-values.ts"
 import { CaptureValues, Observers, type StubFinder, Stubs } from "./settings.ts"
+import { annotate } from "./spans.ts"
 
 /** The options of `run` and `runPromise`. */
 export interface RunOptions {
@@ -143,6 +145,13 @@ export class RunState {
     journal.apply(recorded)
   }
 
+  /** Journals what has happened to a node, and tells whoever watches. */
+  announce({ kind, span }: Pick<Call, "kind" | "span">, entry: Entry, time: number = this.now): void {
+    this.record(entry, time)
+    const event = this.watched ? eventOf(entry, time, kind) : undefined
+    if (event !== undefined) this.emit(event, span)
+  }
+
   /** A value as the journal is to hold it. `near` are cells that it may have much in common with. */
   keep(cell: Cell, near?: Cells): Data {
     return this.host === undefined ? cell : this.host.writer.keep(cell, near?.values())
@@ -193,7 +202,9 @@ export class RunState {
     return (cell.fingerprint ??= this.reader?.refs.get(cell)?.fingerprint ?? fingerprintOf(this.salt, cell.text))
   }
 
-  emit(body: EventBody): void {
+  /** Tells the hooks of an event, and puts what it says on the span that it is about. */
+  emit(body: EventBody, span?: Tracer.Span): void {
+    if (span !== undefined) annotate(this, span, body)
     const passing = this.host !== undefined && (body.type === "chunk" || body.type === "warning")
     if (this.#hooks.length === 0 && !passing) return
     const stamp = { runId: this.id, flow: this.flow.id, time: this.now }

@@ -38,6 +38,13 @@ it("takes its model from the environment, stops at a budget, and goes on with a 
   expect(runs.stdout).toContain(first)
 }, 60_000)
 
+it("asks for prices, and not for a larger budget, when a budget in money meets a model with none", async () => {
+  await using server = await modelServer([])
+  const { stderr } = await project.start(["run", "poem.ts", "--budget-cost", "1"], server.env).done
+  expect(stderr).toContain("Give the model prices")
+  expect(stderr).not.toContain("larger budget")
+}, 60_000)
+
 it("prefers the module's own model, and reports usage for a run in memory", async () => {
   const { stdout } = await project.keyflow("run", "own.ts", "--store", "memory", "--json")
   expect(JSON.parse(stdout)).toMatchObject({ output: { first: "own" }, usage: { calls: 2, unknownCalls: 0 } })

@@ -2,7 +2,7 @@ import { Schema as S } from "effect"
 import { describe, expect, it } from "vitest"
 import { flow, node } from "../../src/index.ts"
 import { boom, rejection } from "../support/running.ts"
-import { ask, held, noting, started } from "./waits-support.ts"
+import { ask, beside, held, noting, started } from "./waits-support.ts"
 
 /** A run whose node `pay` fails that many times, and escalates. */
 const failing = async (failures, options = {}) => {
@@ -44,6 +44,25 @@ describe("an escalation", () => {
     expect((await host.settled()).output).toEqual({ paidOn: new Date(1) })
     expect(steps.map(({ attempt }) => attempt)).toEqual([1, 2])
     expect(steps[1].idempotencyKey).toBe(steps[0].idempotencyKey)
+  })
+
+  it("answered with retry counts on, in a run that has never left memory", async () => {
+    const [attempts, busy] = [[], held("busy")]
+    const pay = node("pay", {
+      onFailure: "escalate",
+      run: (_, { attempt }) => void (attempts.push(attempt) > 1 || boom())
+    })
+    const host = await started(
+      beside(
+        (arm) => arm.node(pay),
+        (arm) => arm.node(busy.node)
+      )
+    )
+    await expect.poll(() => host.engine.countWaits()).toBe(1)
+    await host.answer(`both/left/${first}`, { action: "retry" })
+    await host.seen("node.completed", "both/left/pay")
+    busy.release()
+    expect([(await host.settled()).status, attempts]).toEqual(["completed", [1, 2]])
   })
 
   it.each([

@@ -58,6 +58,32 @@ describe("stubs", () => {
     expect(await runTest(titles, { links: ["a", "b", "c"] }, { stubs })).toEqual({ titles: ["A", "second", "C"] })
   })
 
+  it("name an item of an outer map, of an inner one, or of both", async () => {
+    const sites = flow("sites", { input: { sites: S.Array(S.Array(S.String)) } })
+      .map("site", { over: "sites", as: "links", body: (each) => each.node(titles), collect: { all: "titles" } })
+      .output("all")
+    const stubs = {
+      "site/titles/visit/fetchTitle": { title: "any" },
+      "site[1]/titles/visit/fetchTitle": { title: "outer" },
+      "site/titles/visit[2]/fetchTitle": { title: "inner" },
+      "site[1]/titles/visit[2]/fetchTitle": { title: "both" }
+    }
+    const { all } = await runTest(
+      sites,
+      {
+        sites: [
+          ["", "", ""],
+          ["", "", ""]
+        ]
+      },
+      { stubs }
+    )
+    expect(all).toEqual([
+      ["any", "any", "inner"],
+      ["outer", "outer", "both"]
+    ])
+  })
+
   it.each([
     "visit/fetchTitel",
     "visit",

@@ -14,7 +14,6 @@ import { type Cell, type Cells, isUndefined, keep, makeCell, readAll, recast } f
 import { codecOf, Misfit } from "../../values/codec.ts"
 import { FieldMisfit, toCells } from "../../values/fields.ts"
 import type { Call, KeyContext, NodeResult, Subject } from "../frame.ts"
-import { announce } from "../observe.ts"
 import type { RunState } from "../run-state.ts"
 
 export const invalidRead = (path: string, key: string, cause: unknown): Failure => {
@@ -201,7 +200,7 @@ export const begin = (call: Call): void => {
   if (compensate) entry.undoable = true
   if (call.alone) entry.alone = true
   if (sends) entry.sends = true
-  announce(call, entry)
+  run.announce(call, entry)
 }
 
 /** Ends a node well. Its writes are journaled if they are its `own`, and not those of steps inside it. */

@@ -19,24 +19,34 @@ import { breaker, limit } from "./guards.ts"
 import { errorWrite, escalate, recover } from "./recover.ts"
 import { retry } from "./retry.ts"
 
+/** In the place of `retry`, for a node's first and only attempt. */
+const once =
+  (next: Perform): Perform =>
+  (call, frame) =>
+    Effect.catch(next(call, frame), (failure) => {
+      call.run.announce(call, { type: "failed", path: call.path, attempt: 1, failure })
+      return Effect.fail(failure)
+    })
+
 /** Each option wraps those above it, so each retry goes through the breaker and the limit again. */
 const withOptions: Perform = (call, frame) => {
   const { run, step } = call
   const { policy, work } = step
   const tools = run.host?.reader.journal.created.tools
-  // A node that was cut off may be amid a recovery, or need a person, whatever its options are now.
+  // A node that was cut off is past its first attempt, and may need a person, whatever its options are now.
   const hasBegun = run.journal?.at(call.path) !== undefined
+  const mayEscalate = policy.onFailure === "escalate" || hasBegun
   let next = attempt
   if (policy.limit) next = limit(policy.limit, next)
   if (policy.breaker) next = breaker(policy.breaker, next)
-  // It also journals and reports a failed attempt.
-  if (policy.retry || run.journal || run.watched || (work.kind === "function" && work.model)) next = retry(next)
+  if (policy.retry || mayEscalate || (work.kind === "function" && work.model)) next = retry(next)
+  else if (run.journal || run.watched) next = once(next)
   if (policy.cache) next = cache(policy.cache.ttl, next)
   if (policy.confirm) next = confirm(policy.confirm, next)
   if (tools) next = permit(tools, next)
   if (policy.skipIf) next = skipIf(policy.skipIf, next)
   if (policy.fallback || policy.onFailure === "skip" || step.skipsRefusal || hasBegun) next = recover(next)
-  if (policy.onFailure === "escalate" || hasBegun) next = escalate(next)
+  if (mayEscalate) next = escalate(next)
   return next(call, frame)
 }
 

@@ -6,10 +6,10 @@ import type { Policy, Retry } from "../../graph/graph.ts"
 import type { Pacer as AnyPacer } from "../../graph/model-work.ts"
 import { BreakerOpen, Crashed } from "../../journal/errors.ts"
 import { type Failure, failureOf, isPermanent, thrown, traitOf } from "../../journal/failure.ts"
-import type { Place } from "../../journal/place.ts"
+import { crashesOf, mostCrashes, type Place } from "../../journal/place.ts"
 import type { Call, Frame, Perform, Performed } from "../frame.ts"
 import { waitFor } from "../lane.ts"
-import { announce, inSpan } from "../observe.ts"
+import { inSpan } from "../spans.ts"
 
 type Pacer = AnyPacer<Failure>
 
@@ -79,12 +79,6 @@ const longestHeldPause = 60_000
 /** A run that only waits this long to retry lets a run that has no slot have its own. */
 const shortestFreePause = 100
 
-export const mostCrashes = 3
-
-/** Since a person last had a say. */
-export const crashesOf = (place: Place | undefined): number =>
-  place?.crashes?.filter((seq) => seq > (place.escalated?.seq ?? 0)).length ?? 0
-
 /** Why a function that was cut off must not simply be called again. */
 const crashOf = ({ path, step, run }: Call, place: Place): Failure | undefined => {
   if (place.started === undefined || place.started.seq < (place.escalated?.seq ?? 0) || run.host === undefined)
@@ -108,7 +102,7 @@ const tryAt = (call: Call, frame: Frame, next: Perform, attempt: number, pace?: 
     const pacer = pace ?? pacerOf(call)
     return Effect.flatMap(pacer(failures), (pause) => {
       const again = pause !== undefined && { retryAt: Math.min(time + pause, Number.MAX_SAFE_INTEGER) }
-      announce(call, { type: "failed", path, attempt, failure, ...again }, time)
+      run.announce(call, { type: "failed", path, attempt, failure, ...again }, time)
       if (pause === undefined) return Effect.fail(failure)
       return Effect.flatMap(pauseFor(frame, pause), () => tryAt(call, frame, next, attempt + 1, pacer))
     })

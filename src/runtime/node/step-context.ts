@@ -14,7 +14,6 @@ import { type Cell, elementCodec, ListCell, makeCell, TextCell } from "../../val
 import { codecOf } from "../../values/codec.ts"
 import { FieldMisfit } from "../../values/fields.ts"
 import type { Call } from "../frame.ts"
-import { announce } from "../observe.ts"
 import { idempotencyKeyOf } from "../run-state.ts"
 import { complaintAbout, invalidWrite } from "./contract.ts"
 
@@ -73,7 +72,7 @@ class Step implements ModelStep {
     const counted = countSpent(spent)
     if (this.#state.over) return
     const wasSpent = isSpent(this.#call.run.meter.spending)
-    announce(this.#call, { type: "usage", path, attempt, ...counted })
+    this.#call.run.announce(this.#call, { type: "usage", path, attempt, ...counted })
     // Nothing knows of such a call beforehand. The one that passes the budget keeps its result, and the next ends the run.
     if (wasSpent) throw new BudgetExceeded({ path, message: `"${path}" made a call after the run's budget was spent.` })
   }
@@ -91,7 +90,7 @@ class Step implements ModelStep {
   }
 
   note(message: string): void {
-    if (!this.#state.over) announce(this.#call, { type: "note", path: this.path, message })
+    if (!this.#state.over) this.#call.run.announce(this.#call, { type: "note", path: this.path, message })
   }
 
   transcribe(exchange: Values): void {
@@ -140,7 +139,7 @@ class Step implements ModelStep {
     const settle: Settle = (usage, charged) => {
       if (!open) return
       open = false
-      announce(this.#call, { type: "usage", path, attempt, usage, charged })
+      this.#call.run.announce(this.#call, { type: "usage", path, attempt, usage, charged })
       run.meter.released()
     }
     if (held !== undefined) {

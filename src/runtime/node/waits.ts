@@ -27,7 +27,6 @@ import {
 } from "../frame.ts"
 import type { Answer, Host, Settlement } from "../host.ts"
 import { cutShort, waitFor } from "../lane.ts"
-import { announce } from "../observe.ts"
 import { rolesAt } from "../run-values.ts"
 import {
   begin,
@@ -114,7 +113,7 @@ const open = (call: Call, host: Host, question: Question, wait: string, afresh: 
       : [after(question.deadline), after(question.remindAfter)]
     const schemas =
       question.kind === "approval" || question.kind === "signal" ? schemasOf(answerFields(step)) : undefined
-    announce(call, {
+    run.announce(call, {
       type: "waiting",
       path,
       wait,
@@ -189,7 +188,7 @@ const apply = (call: Call, host: Host, wait: string, settlement: Settlement): No
   }
   const refused = rejection(call, answer, by)
   const refusal = refused && { refusal: host.writer.keepAll(answer) }
-  announce(call, { type: "answered", path, wait, at, ...(by !== undefined && { by }), ...refusal })
+  run.announce(call, { type: "answered", path, wait, at, ...(by !== undefined && { by }), ...refusal })
   if (refused !== undefined) throw failureOf(refused)
   return complete(call, { writes: judged.success }, true)
 }
@@ -255,7 +254,7 @@ export const sleep = (call: Call, frame: Frame, wakeAt: (input: Values, now: num
     } catch (cause) {
       throw thrown(path, cause, "until")
     }
-    announce(call, { type: "waiting", path, wait: path, until })
+    run.announce(call, { type: "waiting", path, wait: path, until })
     return until
   })
   return Effect.map(

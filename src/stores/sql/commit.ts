@@ -1,10 +1,10 @@
 import * as Effect from "effect/Effect"
 import { hasEnded, type RunStatus } from "../../engine/status.ts"
-import type { Batch, Release } from "../../engine/store.ts"
+import type { Batch, JournalRow, Release, StoreService } from "../../engine/store.ts"
 import { type Bulk, distinctBy, each, mostCharacters, overValues, time, together, whole } from "./bulk.ts"
 import { writeChunks } from "./chunks.ts"
 import type { Commit, Database, Dialect, Parameter, Query, Sql } from "./database.ts"
-import { append } from "./rows.ts"
+import type { Access } from "./group-commit.ts"
 import { changesTexts, writeTexts } from "./texts.ts"
 import { endTurn } from "./threads.ts"
 import { changeWaits, closeOpenWaits } from "./waits.ts"
@@ -51,6 +51,21 @@ const lock = (query: Query, commits: ReadonlyArray<Commit>): Sql<ReadonlyArray<O
       ? Effect.succeed(commits.map(({ lease }) => lease))
       : lockEach(query, leases)
   )
+}
+
+// A row that is there already came with an earlier try of the same batch.
+const insertEntries = overValues(
+  3,
+  (values) => `INSERT INTO journal (run, seq, entry) VALUES ${values} ON CONFLICT DO NOTHING`
+)
+
+export const append = (
+  query: Query,
+  journals: ReadonlyArray<readonly [run: number, rows: ReadonlyArray<JournalRow>]>
+): Sql<ReadonlyArray<never>> => {
+  const parameters: Array<Parameter> = []
+  for (const [run, rows] of journals) for (const { seq, entry } of rows) parameters.push(run, seq, entry)
+  return insertEntries(query, parameters)
 }
 
 const changesRun = ({ summary, release }: Batch) => summary !== undefined || release !== undefined
@@ -179,9 +194,9 @@ const fitOneStatement = (commits: ReadonlyArray<Commit>) => {
   return characters < mostCharacters
 }
 
-export const committer = ({ appendFenced }: Database): Bulk<Commit, RunStatus | "lost"> =>
+export const committer = ({ appendFenced }: Database, { writeInBulk }: Access): StoreService["commit"] => {
   // A run's second commit is fenced only after its first, which may end the lease.
-  Object.assign(
+  const inBulk: Bulk<Commit, RunStatus | "lost"> = Object.assign(
     distinctBy(({ lease }: Commit) => lease.key, commitDistinct),
     {
       goesFirst: true as const,
@@ -191,3 +206,5 @@ export const committer = ({ appendFenced }: Database): Bulk<Commit, RunStatus | 
       }
     }
   )
+  return (lease, batch) => writeInBulk(inBulk, { lease, batch })
+}

@@ -2,8 +2,9 @@
 import * as Effect from "effect/Effect"
 import { hasEnded } from "../../engine/status.ts"
 import type { StoreService } from "../../engine/store.ts"
+import { append } from "./commit.ts"
 import type { Query, Sql } from "./database.ts"
-import { append, locked, type RunColumns, toName } from "./rows.ts"
+import { locked, type RunColumns, toName } from "./rows.ts"
 import { lockThread, passTurn } from "./threads.ts"
 
 type Locked = Pick<RunColumns, "key" | "status" | "tenant" | "flow" | "thread"> & { readonly refused: number }

@@ -1,6 +1,5 @@
-import type { JournalRow, RunRow } from "../../engine/store.ts"
-import { overValues } from "./bulk.ts"
-import type { Dialect, Parameter, Query, Sql } from "./database.ts"
+import type { RunRow } from "../../engine/store.ts"
+import type { Dialect } from "./database.ts"
 
 /** A database would cut a name at NUL or replace a lone surrogate, and so find another. JSON's escapes keep both. */
 export const toName = (text: string): string => JSON.stringify(text).slice(1, -1)
@@ -56,18 +55,3 @@ export const toRunRow = (run: RunColumns): RunRow => ({
 
 /** Ends a SELECT from one table, whose rows must not change before the transaction does. */
 export const locked = ({ forUpdate }: Dialect): string => forUpdate && "FOR UPDATE"
-
-// A row that is there already came with an earlier try of the same batch.
-const insertEntries = overValues(
-  3,
-  (values) => `INSERT INTO journal (run, seq, entry) VALUES ${values} ON CONFLICT DO NOTHING`
-)
-
-export const append = (
-  query: Query,
-  journals: ReadonlyArray<readonly [run: number, rows: ReadonlyArray<JournalRow>]>
-): Sql<ReadonlyArray<never>> => {
-  const parameters: Array<Parameter> = []
-  for (const [run, rows] of journals) for (const { seq, entry } of rows) parameters.push(run, seq, entry)
-  return insertEntries(query, parameters)
-}

@@ -23,10 +23,9 @@ import { allWaits, countWaits, openWaits } from "./waits.ts"
 export const sqlStore = (database: Database, liveness: Liveness): Effect.Effect<StoreService, never, Scope.Scope> =>
   Effect.map(groupCommits(database), (access) => {
     const { read, write, writeInBulk } = access
-    const commit = committer(database)
     return {
       ...ownership(access, liveness),
-      commit: (lease, batch) => writeInBulk(commit, { lease, batch }),
+      commit: committer(database, access),
       leave: (lease, step) => write((query) => leave(query, lease, step)),
       inbox: (lease, after) =>
         Effect.map(
