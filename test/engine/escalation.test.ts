@@ -50,7 +50,7 @@ describe("an escalation", () => {
     const [attempts, busy] = [[], held("busy")]
     const pay = node("pay", {
       onFailure: "escalate",
-      run: (_, { attempt }) => void (attempts.push(attempt) > 1 || boom())
+      run: (_, { attempt }) => (attempts.push(attempt) === 1 ? boom() : undefined)
     })
     const host = await started(
       beside(

@@ -21,29 +21,29 @@ const path = fc
   .map((moves) => moves.reduce((outer, next) => next(outer), ""))
 const seeded = { seed: 1, numRuns: 500 }
 
-it("prints what it has parsed, and finds the last segment without parsing the rest", () => {
+it("prints what it has parsed, and finds the last segment without parsing the rest", async () => {
   const property = fc.property(path, (whole) => {
     const segments = Path.parsePath(whole)
     expect(Path.printPath(segments)).toBe(whole)
     expect(Path.splitLast(whole)).toEqual([Path.printPath(segments.slice(0, -1)), segments.at(-1)])
   })
-  fc.assert(property, seeded)
+  await fc.assert(property, seeded)
 })
 
-it("keeps an arm of any name to one segment", () => {
+it("keeps an arm of any name to one segment", async () => {
   const property = fc.property(path, fc.string({ unit: "grapheme" }), (outer, arm) => {
     const inner = Path.armPath(outer, arm)
     expect(Path.parsePath(inner)).toHaveLength(Path.parsePath(outer).length + 1)
     expect([Path.isWithin(inner, outer), armName(Path.pathFrom(outer, inner))]).toEqual([true, arm])
   })
-  fc.assert(property, seeded)
+  await fc.assert(property, seeded)
 })
 
-it("gives a path and its pattern the same place in the flow", () => {
+it("gives a path and its pattern the same place in the flow", async () => {
   const property = fc.property(path, (whole) => {
     expect(Path.withoutIndices(Path.patternOf(whole))).toBe(Path.withoutIndices(whole))
     expect(Path.isPattern(whole)).toBe(false)
   })
-  fc.assert(property, seeded)
+  await fc.assert(property, seeded)
   expect(Path.isPattern(Path.patternOf("visit[3]/fetch"))).toBe(true)
 })
