@@ -1,9 +1,9 @@
 // An open wait, as the store keeps it and as callers see it.
 import * as Effect from "effect/Effect"
-import type { ByName, Recorded, TextRef } from "../journal/entries.ts"
+import type { ByName, TextRef } from "../journal/entries.ts"
 import { describeError } from "../journal/failure.ts"
 import type { Journal } from "../journal/journal.ts"
-import { memoize } from "../memoize.ts"
+import type { Place } from "../journal/place.ts"
 import type { Asked } from "../runtime/host.ts"
 import type { ValueWriter } from "../runtime/value-writer.ts"
 import { jsonOfText } from "../values/index.ts"
@@ -60,12 +60,26 @@ const freeze = <A>(value: A): A => {
   return value
 }
 
-const shownOf = memoize((_journal: Journal) => ({
-  signature: "" as string | undefined,
-  waits: new WeakMap<Recorded, Wait>()
-}))
+/** A run's open waits as they were last shown, each beside its place. */
+interface Shown {
+  readonly seq: number
+  readonly signature: string | undefined
+  readonly places: ReadonlyArray<Place>
+  readonly waits: ReadonlyArray<Wait>
+}
 
-/** A run's open waits. Those of a paused run with many are read once, so that each answer does not read them all again. */
+const lastShown = new WeakMap<Journal, Shown>()
+
+/** Those that have stayed open since, which are the first of `places`. It compares places, and looks into none. */
+const stillShown = (shown: Shown, places: ReadonlyArray<Place>): Array<Wait> => {
+  const count = places.findLastIndex(({ waiting }) => waiting!.seq <= shown.seq) + 1
+  const kept: Array<Wait> = []
+  for (let at = 0; at < shown.places.length && kept.length < count; at++)
+    if (shown.places[at] === places[kept.length]) kept.push(shown.waits[at]!)
+  return kept
+}
+
+/** A run's open waits. Of a paused run with many, only the new ones are read, so that an answer does not read them all again. */
 export const waitsOf = Effect.fnUntraced(function* (
   { store, texts, journals }: Core,
   row: RunRow
@@ -77,13 +91,14 @@ export const waitsOf = Effect.fnUntraced(function* (
   // A refused run is paused too, with answers that it has not taken.
   if (stored?.row.status !== "paused" || "error" in JSON.parse(stored.row.summary)) return yield* read
   const { journal } = stored
-  const [shown, { signature }] = [shownOf(journal), journal.facts]
-  if (shown.signature !== signature) Object.assign(shown, { signature, waits: new WeakMap() })
-  const opened = Array.from(journal.waits, ({ waiting }) => waiting!)
-  const known = opened.map((entry) => shown.waits.get(entry))
-  if (known.every((wait) => wait !== undefined)) return known
-  const waits = yield* read
-  const byPath = new Map(waits.map((wait) => [wait.path, wait]))
-  for (const entry of opened) if (byPath.has(entry.wait)) shown.waits.set(entry, freeze(byPath.get(entry.wait)!))
-  return waits
+  const [shown, { seq, signature }, places] = [lastShown.get(journal), journal.facts, [...journal.waits]]
+  const kept = shown !== undefined && shown.signature === signature ? stillShown(shown, places) : []
+  const paths = places.slice(kept.length).map(({ waiting }) => waiting!.wait)
+  const found = yield* showWaits(texts, yield* kept.length === 0 ? store.waits(row.id) : store.waitsAt(row.key, paths))
+  const byPath = new Map(found.map((wait) => [wait.path, wait]))
+  // The run has been answered meanwhile.
+  if (!paths.every((path) => byPath.has(path))) return yield* read
+  const waits = kept.concat(paths.map((path) => freeze(byPath.get(path)!)))
+  lastShown.set(journal, { seq, signature, places, waits })
+  return waits.slice()
 })

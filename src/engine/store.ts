@@ -132,6 +132,8 @@ export interface StoreService {
   readonly carried: (flow: string, thread: string, tenant: string | undefined) => Result<string | undefined>
   /** A run's open waits, in the order in which they were opened. */
   readonly waits: (id: string) => Result<ReadonlyArray<OpenWait>>
+  /** Those of them at these paths, in any order. `key` is the run's. */
+  readonly waitsAt: (key: number, paths: ReadonlyArray<string>) => Result<ReadonlyArray<OpenWait>>
   /** The open waits of all runs, newest first. */
   readonly allWaits: (filter: WaitFilter) => Result<ReadonlyArray<FoundWait>>
   readonly countWaits: (filter: WaitFilter) => Result<number>

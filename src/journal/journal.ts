@@ -27,7 +27,7 @@ type Move = Recorded<
 export class Journal {
   readonly root: Place = new Place("", undefined, "run")
   readonly places: Map<string, Place> = new Map([["", this.root]])
-  /** The questions that take an answer. */
+  /** The questions that take an answer, in the order in which they were last asked. */
   readonly waits: Set<Place> = new Set()
   /** The steps whose own code has begun and not ended. */
   readonly inFlight: Set<Place> = new Set()
@@ -137,6 +137,7 @@ export class Journal {
       case "waiting":
         place.waiting = entry
         if (place.kind === "sleep") return
+        this.waits.delete(place)
         this.waits.add(place)
         return this.#markIrregular(place)
       case "answered":

@@ -24,7 +24,7 @@ const metered = (file = temporaryFile()) => {
   }
   const counted = (real) =>
     Object.fromEntries(
-      ["claim", "state", "journal", "waits"].map((name) => [
+      ["claim", "state", "journal", "waits", "waitsAt"].map((name) => [
         name,
         (...given) =>
           Effect.tap(real[name](...given), (result) =>
@@ -71,6 +71,28 @@ it("an answer reads nothing of the other open approvals", async () => {
   const { waits } = await engine.get(id)
   expect(waits).toEqual((await (await meter.restart(asking)).get(id)).waits)
   expect(waits.map(({ reads }) => reads.item)).toEqual(upTo(999).filter((index) => index !== 0 && index !== 500))
+})
+
+it("an answer that opens another wait reads only that one", async () => {
+  const twice = flow("twice", { input: { items: S.Array(S.Number) } })
+    .map("each", {
+      over: "items",
+      as: "item",
+      body: (each) => each.node(approval("first", {})).node(approval("second", { reads: { item: S.Number } }))
+    })
+    .output()
+  const meter = metered()
+  const engine = await meter.open(twice)
+  const { id } = await toRest(engine, twice, { items: upTo(1000) })
+  meter.read = 0
+  for (const path of ["each[999]/first", "each[0]/first", "each[999]/second", "each[500]/first"])
+    await answered(engine, id, path, {})
+  expect(meter.read).toBeLessThan(10_000)
+  // What a caller does to its list is not seen by the next.
+  ;(await engine.get(id)).waits.length = 0
+  const { waits } = await engine.get(id)
+  expect(waits).toEqual((await (await meter.restart(twice)).get(id)).waits)
+  expect([waits.length, ...waits.slice(-2).map(({ reads }) => reads.item)]).toEqual([999, 0, 500])
 })
 
 it("a list that grows, and a value that many waits show, are stored about once", async () => {

@@ -17,7 +17,7 @@ import { toName } from "./rows.ts"
 import { leave } from "./shares.ts"
 import { readTexts } from "./texts.ts"
 import { carried, overtaken, threadKey } from "./threads.ts"
-import { allWaits, countWaits, openWaits } from "./waits.ts"
+import { allWaits, countWaits, openWaits, openWaitsAt } from "./waits.ts"
 
 /** One owner's store. Closing the scope finishes the writes that are queued, and refuses any call after that. */
 export const sqlStore = (database: Database, liveness: Liveness): Effect.Effect<StoreService, never, Scope.Scope> =>
@@ -66,6 +66,7 @@ export const sqlStore = (database: Database, liveness: Liveness): Effect.Effect<
       dropChunks: (times) => dropChunks(access, times),
       carried: (...thread) => read((query) => carried(query, threadKey(...thread))),
       waits: (id) => read((query) => openWaits(query, id)),
+      waitsAt: (key, paths) => read((query) => openWaitsAt(query, key, paths)),
       allWaits: (filter) => read((query) => allWaits(query, filter)),
       countWaits: (filter) => read((query) => countWaits(query, filter)),
       advance: (name, to) => write((query) => advance(query, name, to)),

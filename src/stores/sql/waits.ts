@@ -89,6 +89,9 @@ export const closeOpenWaits: (query: Query, runs: ReadonlyArray<number>) => Sql<
   (values) => `UPDATE waits SET state = 'closed', info = NULL WHERE run IN (VALUES ${values}) AND state = 'open'`
 )
 
+const toOpenWaits = (rows: ReadonlyArray<OpenWait>): ReadonlyArray<OpenWait> =>
+  rows.map(({ path, info, deadline }) => ({ path: fromName(path), info, deadline }))
+
 export const openWaits = (query: Query, id: string): Sql<ReadonlyArray<OpenWait>> =>
   Effect.map(
     query<OpenWait>(
@@ -96,7 +99,22 @@ export const openWaits = (query: Query, id: string): Sql<ReadonlyArray<OpenWait>
        WHERE run = (SELECT key FROM runs WHERE id = ?) AND state = 'open' ORDER BY position`,
       [toName(id)]
     ),
-    (waits) => waits.map(({ path, info, deadline }) => ({ path: fromName(path), info, deadline }))
+    toOpenWaits
+  )
+
+const selectOpen = overValues<OpenWait>(
+  waitKey,
+  (values, { indexed }) => `SELECT path, info, deadline FROM waits
+    WHERE (run, ${indexed("path")}) IN (VALUES ${values}) AND state || '' = 'open'`
+)
+
+export const openWaitsAt = (query: Query, run: number, paths: ReadonlyArray<string>): Sql<ReadonlyArray<OpenWait>> =>
+  Effect.map(
+    selectOpen(
+      query,
+      paths.flatMap((path) => [run, toName(path)])
+    ),
+    toOpenWaits
   )
 
 const isOfFewRuns = ({ run, tenant, thread, labels, parent, forkedFrom, search }: WaitFilter): boolean =>
