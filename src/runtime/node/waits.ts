@@ -95,13 +95,16 @@ const supplyRule = ({ step }: Subject): Values => ({
   else: { properties: { writes: false } }
 })
 
-/** Opens the wait, unless it is open. A failure around it may have closed it since it was first opened. */
+/**
+ * Opens the wait, unless it is open. A failure around it may have closed it, or cut its step short. It is then journaled
+ * again, since a map that wakes goes only to the items in which the journal has something open.
+ */
 const open = (call: Call, host: Host, question: Question, wait: string, afresh: boolean): Recorded<"waiting"> => {
   const { path, step, run } = call
   const { journal } = host.reader
   const place = journal.at(path)!
   const same = place.waiting?.wait === wait ? place.waiting : undefined
-  const isOpen = same !== undefined && journal.waits.has(place) && !afresh
+  const isOpen = same !== undefined && place.isOpen && journal.waits.has(place) && !afresh
   // After a crash or a deploy it is shown anew, as today's code would ask it.
   if (isOpen && host.pausedAt > 0) return same
   const reads = conformedReads(call, same !== undefined)
@@ -240,20 +243,28 @@ export const ask = Effect.fnUntraced(function* (
   }
 })
 
+type WakeAt = (input: Values, now: number) => number
+
+const wakeTimeOf = (call: Call, wakeAt: WakeAt): number => {
+  const input = checkedInput(call)
+  try {
+    const until = Math.ceil(wakeAt(input, call.run.now))
+    if (!Number.isFinite(until)) throw new RangeError("It must give a valid date.")
+    return until
+  } catch (cause) {
+    throw thrown(call.path, cause, "until")
+  }
+}
+
 /** Waits for a time that is journaled, so that a restart does not begin the sleep anew. */
-export const sleep = (call: Call, frame: Frame, wakeAt: (input: Values, now: number) => number): Performed => {
+export const sleep = (call: Call, frame: Frame, wakeAt: WakeAt): Performed => {
   const { path, run } = call
   const end = catching(() => {
     begin(call)
-    let until = run.journal?.at(path)?.waiting?.until
-    if (until !== undefined) return until
-    const input = checkedInput(call)
-    try {
-      until = Math.ceil(wakeAt(input, run.now))
-      if (!Number.isFinite(until)) throw new RangeError("It must give a valid date.")
-    } catch (cause) {
-      throw thrown(path, cause, "until")
-    }
+    const place = run.journal?.at(path)
+    const until = place?.waiting?.until ?? wakeTimeOf(call, wakeAt)
+    // As with a question, a sleep that was cut short is journaled again.
+    if (place?.waiting !== undefined && place.isOpen) return until
     run.announce(call, { type: "waiting", path, wait: path, until })
     return until
   })

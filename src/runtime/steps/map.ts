@@ -95,7 +95,7 @@ export class ItemWork {
     order.forEach((index, position) => {
       const outcome = this.#outcomes.get(index) ?? this.#journaled(index)
       if (Array.isArray(outcome)) rows.push(outcome)
-      else if (outcome !== undefined && failuresInto !== undefined) {
+      else if (failuresInto !== undefined) {
         const place = makeCell(codecOf(Schema.Number), position, Infinity)
         const fields = { index: place, item: this.#item(index), error: errorCell(outcome as Failure) }
         failures.push(new RecordCell(new Map(Object.entries(fields))))
@@ -115,9 +115,11 @@ export class ItemWork {
     })
   }
 
-  #journaled(index: number): Row | Failure | undefined {
+  #journaled(index: number): Row | Failure {
     const place = this.#run.journal?.at(this.pathOf(index))
-    if (place?.end?.type !== "completed") return place?.end?.failure
+    if (place?.end?.type === "skipped" && place.end.failure !== undefined) return place.end.failure
+    // Leaving it out would give a wrong result.
+    if (place?.end?.type !== "completed") throw new Error(`"${this.pathOf(index)}" has not ended, and its map has.`)
     const own = this.#contextOf(index)
     restoreKeys(place, own)
     return this.#rowOf(own)
