@@ -27,6 +27,7 @@ export class Mailbox implements Mail {
   readonly #discarded = new Set<string>()
   readonly #came = new WeakMap<Answer, number>()
   #latest = 0
+  #isTelling = false
   readonly #listeners = new Set<{ readonly ready: () => boolean; readonly wake: () => void }>()
 
   /** In the order in which the store took them, so that the earliest wins a race. */
@@ -78,14 +79,15 @@ export class Mailbox implements Mail {
       this.give(wait, settlement)
       this.settlements.set(wait, settlement)
     }
-    this.#tell()
+    this.#tellSoon()
   }
 
-  /** A wait takes nothing more. A message that it had been given, and did not take, is free again. */
+  /** A wait takes nothing more. A message that it had been given or was next for, and did not take, goes to another. */
   close(wait: string): void {
     const settlement = this.settlements.get(wait)
     this.settlements.delete(wait)
-    if (settlement !== undefined && this.#takeBack(wait, settlement)) queueMicrotask(() => this.#tell())
+    if (settlement !== undefined) this.#takeBack(wait, settlement)
+    if (this.#queues.size > 0) this.#tellSoon()
   }
 
   discard(wait: string): void {
@@ -93,13 +95,19 @@ export class Mailbox implements Mail {
     this.close(wait)
   }
 
-  #takeBack(wait: string, settlement: Settlement): boolean {
+  #takeBack(wait: string, settlement: Settlement): void {
     const position = settlement.writes && settlement.message
-    return position !== undefined && this.#given.get(position) === wait && this.#given.delete(position)
+    if (position !== undefined && this.#given.get(position) === wait) this.#given.delete(position)
   }
 
-  get hasMessages(): boolean {
-    return this.#queues.size > 0
+  countMessages(): Map<string, number> {
+    const counts = new Map<string, number>()
+    for (const [signal, queue] of this.#queues) {
+      let count = queue.size
+      for (const position of this.#given.keys()) if (queue.has(position)) count--
+      if (count > 0) counts.set(signal, count)
+    }
+    return counts
   }
 
   nextMessage(signal: string): Answer | undefined {
@@ -137,6 +145,13 @@ export class Mailbox implements Mail {
   /** Whether some lane listens for something that has come. */
   get hasUnread(): boolean {
     return this.#listeners.values().some(({ ready }) => ready())
+  }
+
+  /** Once for all that happens in a turn, since each listener may look through every wait. */
+  #tellSoon(): void {
+    if (this.#isTelling) return
+    this.#isTelling = true
+    queueMicrotask(() => ((this.#isTelling = false), this.#tell()))
   }
 
   #tell(): void {

@@ -2,7 +2,6 @@
 import * as Effect from "effect/Effect"
 import type { ByName, TextRef } from "../journal/entries.ts"
 import { describeError } from "../journal/failure.ts"
-import type { Journal } from "../journal/journal.ts"
 import type { Place } from "../journal/place.ts"
 import type { Asked } from "../runtime/host.ts"
 import type { ValueWriter } from "../runtime/value-writer.ts"
@@ -12,6 +11,7 @@ import type { LongTexts } from "./long-texts.ts"
 import type { Wait } from "./run-view.ts"
 import { hasEnded } from "./status.ts"
 import type { OpenWait, RunRow, StoreError } from "./store.ts"
+import type { Shown } from "./stored-run.ts"
 
 /** A long value is stored once, however many waits show it. Its place in `reads` holds null. */
 type Info = Omit<Wait, "path"> & { readonly long?: ByName<TextRef> }
@@ -60,15 +60,14 @@ const freeze = <A>(value: A): A => {
   return value
 }
 
-/** A run's open waits as they were last shown, each beside its place. */
-interface Shown {
-  readonly seq: number
-  readonly signature: string | undefined
-  readonly places: ReadonlyArray<Place>
-  readonly waits: ReadonlyArray<Wait>
+const sizeOf = (waits: ReadonlyArray<OpenWait>): number => {
+  const long = waits.flatMap(({ info }) => Object.values((JSON.parse(info) as Info).long ?? {}))
+  const lengths = [
+    ...waits.map(({ info }) => 2 * info.length),
+    ...new Map(long.map(({ id, length }) => [id, length])).values()
+  ]
+  return lengths.reduce((sum, length) => sum + length, 0)
 }
-
-const lastShown = new WeakMap<Journal, Shown>()
 
 /** Those that have stayed open since, which are the first of `places`. It compares places, and looks into none. */
 const stillShown = (shown: Shown, places: ReadonlyArray<Place>): Array<Wait> => {
@@ -90,15 +89,18 @@ export const waitsOf = Effect.fnUntraced(function* (
   const stored = yield* Effect.catchTag(journals.load(row.id), "NoSuchRun", () => Effect.undefined)
   // A refused run is paused too, with answers that it has not taken.
   if (stored?.row.status !== "paused" || "error" in JSON.parse(stored.row.summary)) return yield* read
-  const { journal } = stored
-  const [shown, { seq, signature }, places] = [lastShown.get(journal), journal.facts, [...journal.waits]]
+  const folded = journals.peek(row.id)
+  if (folded?.journal !== stored.journal) return yield* read
+  const [{ shown }, { seq, signature }, places] = [folded, folded.journal.facts, [...folded.journal.waits]]
   const kept = shown !== undefined && shown.signature === signature ? stillShown(shown, places) : []
   const paths = places.slice(kept.length).map(({ waiting }) => waiting!.wait)
-  const found = yield* showWaits(texts, yield* kept.length === 0 ? store.waits(row.id) : store.waitsAt(row.key, paths))
-  const byPath = new Map(found.map((wait) => [wait.path, wait]))
+  const rows = yield* kept.length === 0 ? store.waits(row.id) : store.waitsAt(row.key, paths)
+  const byPath = new Map((yield* showWaits(texts, rows)).map((wait) => [wait.path, wait]))
   // The run has been answered meanwhile.
   if (!paths.every((path) => byPath.has(path))) return yield* read
   const waits = kept.concat(paths.map((path) => freeze(byPath.get(path)!)))
-  lastShown.set(journal, { seq, signature, places, waits })
+  const size = sizeOf(rows) + (kept.length && (shown!.size * kept.length) / shown!.waits.length)
+  if (journals.peek(row.id) === folded)
+    journals.keep(row.id, Object.assign(folded, { shown: { seq, signature, places, waits, size } }))
   return waits.slice()
 })

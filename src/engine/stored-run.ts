@@ -2,9 +2,11 @@ import * as Effect from "effect/Effect"
 import { decodeRows } from "../journal/encoding.ts"
 import type { Recorded } from "../journal/entries.ts"
 import { Journal } from "../journal/journal.ts"
+import type { Place } from "../journal/place.ts"
 import { fromSnapshot } from "../journal/snapshot.ts"
 import { Lru } from "../lru.ts"
 import { NoSuchRun } from "./errors.ts"
+import type { Wait } from "./run-view.ts"
 import { hasEnded } from "./status.ts"
 import type { Known, RunRow, StoredState, StoreError, StoreService } from "./store.ts"
 
@@ -18,6 +20,18 @@ export interface Folded {
   tailSize: number
   /** Of the long values that may still hang on its places. */
   valueSize: number
+  /** Its open waits as they were last shown, if it has many. */
+  shown?: Shown
+}
+
+/** Each wait stands beside its place. */
+export interface Shown {
+  readonly seq: number
+  readonly signature: string | undefined
+  readonly places: ReadonlyArray<Place>
+  readonly waits: ReadonlyArray<Wait>
+  /** Bytes, roughly. */
+  readonly size: number
 }
 
 export interface StoredRun {
@@ -49,10 +63,15 @@ export const knownOf = (folded: Folded | undefined): Known | undefined =>
 /** Bytes, roughly. */
 const capacity = 64 * 1024 * 1024
 
+/** How long a journal that is too large for that stays after its last use. */
+const oversizeStays = 60_000
+
 /** Reads where runs stand. It keeps the journals of the latest unfinished ones, so that waking reads only what is new. */
 export class Journals {
   readonly #store: StoreService
   readonly #kept = new Lru<string, Folded>(capacity)
+  /** One journal may pass the capacity. Reading it anew for each answer would take seconds. */
+  #oversize: { readonly id: string; readonly folded: Folded; readonly timer: NodeJS.Timeout } | undefined
   readonly #active: (id: string) => Journal | undefined
 
   /** `active` gives the journal of a run that this engine is running. */
@@ -62,17 +81,29 @@ export class Journals {
   }
 
   peek(id: string): Folded | undefined {
-    return this.#kept.get(id)
+    return this.#oversize?.id === id ? this.#oversize.folded : this.#kept.get(id)
   }
 
   /** Only for a journal whose entries are all in the store. */
   keep(id: string, folded: Folded): void {
-    this.#kept.set(id, folded, 2000 + 3 * (folded.snapshotSize + folded.tailSize) + folded.valueSize)
+    const size = 2000 + 3 * (folded.snapshotSize + folded.tailSize) + folded.valueSize + (folded.shown?.size ?? 0)
+    this.#forget(id)
+    if (size <= capacity) return this.#kept.set(id, folded, size)
+    if (folded.valueSize > capacity) return
+    clearTimeout(this.#oversize?.timer)
+    this.#oversize = { id, folded, timer: setTimeout(() => this.#forget(id), oversizeStays).unref() }
+  }
+
+  #forget(id: string): void {
+    this.#kept.delete(id)
+    if (this.#oversize?.id !== id) return
+    clearTimeout(this.#oversize.timer)
+    this.#oversize = undefined
   }
 
   /** The journal of a run that has been claimed, which nobody else may then add to. */
   take(state: StoredState, known: Folded | undefined): Effect.Effect<Folded, StoreError> {
-    this.#kept.delete(state.run.id)
+    this.#forget(state.run.id)
     return this.#fold(state, known)
   }
 
@@ -84,7 +115,7 @@ export class Journals {
         if (state === undefined) return Effect.fail(noSuchRun(id))
         if (known !== undefined && known !== this.peek(id)) return this.load(id)
         return Effect.map(this.#fold(state, known), (folded) => {
-          if (hasEnded(state.run)) this.#kept.delete(id)
+          if (hasEnded(state.run)) this.#forget(id)
           else this.keep(id, folded)
           return { row: state.run, journal: folded.journal }
         })

@@ -41,7 +41,8 @@ export interface Mail {
   readonly settlements: ReadonlyMap<string, Settlement>
   /** The waits that the store is settling with a message or as expired. */
   readonly settling: ReadonlySet<string>
-  readonly hasMessages: boolean
+  /** By signal, how many messages no wait has. A signal with none is left out. */
+  countMessages(): Map<string, number>
   /** The oldest message for this signal that no wait has. */
   nextMessage(signal: string): Answer | undefined
   /** Its time, moved to just after that of whatever the store took before it. */

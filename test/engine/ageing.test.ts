@@ -4,11 +4,12 @@ import { DatabaseSync } from "node:sqlite"
 import { promisify } from "node:util"
 import { Effect, Layer, Schema as S } from "effect"
 import { expect, it } from "vitest"
-import { approval, flow, Store } from "../../src/index.ts"
+import { approval, flow, signal, Store } from "../../src/index.ts"
 import { sqlite } from "../../src/stores/sqlite/index.ts"
 import { temporaryFile } from "../stores/support.ts"
 import { asking, counting, growing, noise, upTo } from "../support/ageing.ts"
 import { answered, engines, toRest } from "../support/engines.ts"
+import { boom } from "../support/running.ts"
 
 /** A file's store, and how many characters its engines have read of journals, snapshots and waits. */
 const metered = (file = temporaryFile()) => {
@@ -93,6 +94,65 @@ it("an answer that opens another wait reads only that one", async () => {
   const { waits } = await engine.get(id)
   expect(waits).toEqual((await (await meter.restart(twice)).get(id)).waits)
   expect([waits.length, ...waits.slice(-2).map(({ reads }) => reads.item)]).toEqual([999, 0, 500])
+})
+
+const item = approval("gate", {})
+const hearing = signal("gate", {})
+
+it.each([
+  ["a streaming map", { stream: true, body: (each) => each.node(item) }, "answer", "each[7]/gate"],
+  ["a map of signals", { body: (each) => each.node(hearing) }, "send", "gate"]
+])("%s wakes only the item that something has come for", async (_, options, operation, target) => {
+  const Numbers = S.Array(S.Number)
+  const many = flow("many")
+    .node("list", { writes: { items: Numbers }, run: () => ({ items: upTo(200) }) })
+    .map("each", { over: "items", as: "item", collect: { all: "item" }, ...options })
+    .output("all")
+  const woken = []
+  const onEvent = ({ type, path }) => type === "node.started" && woken.push(path)
+  const { restart } = engines()
+  const { id } = await toRest(await restart(many), many)
+  const engine = await restart(many, { onEvent })
+  await engine[operation](id, target, {})
+  const { waits } = await engine.settled(id)
+  expect([waits.length, woken]).toEqual([199, ["each", operation === "send" ? "each[0]/gate" : target]])
+  await Promise.all(waits.map(({ path }) => engine[operation](id, operation === "send" ? target : path, {})))
+  expect((await engine.settled(id)).output).toEqual({ all: upTo(200) })
+})
+
+it("a message is not kept for an older wait that a failure has cut short", async () => {
+  const failing = flow("failing")
+    .parallel("both", { arms: { a: (arm) => arm.node(hearing), b: (arm) => arm.node("x", { run: () => boom() }) } })
+    .output()
+    .with({ retry: { times: 1, delay: "1 day" } })
+  const later = (arm) =>
+    arm.node(approval("first", {})).map("each", { over: "items", as: "item", body: (each) => each.node(hearing) })
+  const both = flow("both", { input: { items: S.Array(S.Number) } })
+    .parallel("both", { arms: { early: (arm) => arm.node(failing), later } })
+    .output()
+  const engine = await engines().open(both)
+  const { id } = await toRest(engine, both, { items: [0, 1] })
+  await answered(engine, id, "both/later/first", {})
+  await engine.send(id, "gate", {})
+  const { waits } = await engine.settled(id)
+  expect(waits.map(({ path }) => path)).toEqual(["both/early/failing/both/a/gate", "both/later/each[1]/gate"])
+})
+
+it("a paused run that is larger than the engine's room for them is not read again for each answer", async () => {
+  const texts = Object.fromEntries(upTo(25).map((index) => [`text${index}`, S.String]))
+  const write = {
+    writes: texts,
+    run: () => Object.fromEntries(Object.keys(texts).map((key) => [key, "x".repeat(990)]))
+  }
+  const large = flow("large", { input: { items: S.Array(S.Number) } })
+    .map("each", { over: "items", as: "item", body: (each) => each.node("write", write).node(item) })
+    .output()
+  const meter = metered()
+  const engine = await meter.open(large)
+  const { id } = await toRest(engine, large, { items: upTo(1000) })
+  meter.read = 0
+  for (const index of [3, 4]) await answered(engine, id, `each[${index}]/gate`, {})
+  expect(meter.read).toBeLessThan(10_000)
 })
 
 it("a list that grows, and a value that many waits show, are stored about once", async () => {

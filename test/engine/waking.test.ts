@@ -1,27 +1,16 @@
 // A run that wakes goes only to the items that something has come for. Here runs wake as often as they can, and are held
 // against what their plans say, not against another run.
+import assert from "node:assert/strict"
 import { Schema as S } from "effect"
 import * as fc from "fast-check"
 import { expect, it, onTestFinished, vi } from "vitest"
 import { approval, flow, node, signal, sleep } from "../../src/index.ts"
 import { dice } from "../crash/support/chance.ts"
-import { engines } from "../support/engines.ts"
+import { answered, engines, toRest } from "../support/engines.ts"
 import { boom, turn } from "../support/running.ts"
 
-const leaves = ["ask", "ask", "hear", "nap", "nap", "confirm", "escalate", "backOff", "flaky", "flaky", "none"]
-const containers = [
-  "map",
-  "map",
-  "map",
-  "stream",
-  "stream",
-  "parallel",
-  "race",
-  "loop",
-  "subflow",
-  "retried",
-  "retried"
-]
+const leaves = "ask ask hear hear nap nap confirm escalate backOff remind expire undo flaky flaky flaky none".split(" ")
+const containers = "map map map stream stream stream parallel race loop subflow limited retried retried".split(" ")
 
 const { block } = fc.letrec((tie) => ({
   block: fc.array(tie("step"), { minLength: 1, maxLength: 2 }),
@@ -42,6 +31,7 @@ const { block } = fc.letrec((tie) => ({
 
 const items = [0, 1]
 const Numbers = S.Array(S.Number)
+const later = { times: 1, delay: "90 minutes" }
 const failsFirst = (_, { attempt }) => (attempt === 1 ? boom() : undefined)
 
 async function* oneByOne() {
@@ -62,7 +52,15 @@ function build(plan, ran) {
       nap: () => sleep("it", { duration: `${1 + (count % 3)} hours` }),
       confirm: () => node("it", { confirm: true, run: () => {} }),
       escalate: () => node("it", { onFailure: "escalate", run: failsFirst }),
-      backOff: () => node("it", { retry: { times: 1, delay: "90 minutes" }, run: failsFirst }),
+      backOff: () => node("it", { retry: later, run: failsFirst }),
+      remind: () => approval("it", { remindAfter: "1 hour", notify: { run: failsFirst, retry: later } }),
+      expire: () => approval("never", { deadline: "2 hours", fallback: () => ({}) }),
+      undo: () =>
+        node("it", {
+          onFailure: "skip",
+          run: () => boom(),
+          compensate: { run: (_, ...rest) => failsFirst(...rest), retry: later }
+        }),
       flaky: () => node("it", { run: mayFail ? (...given) => turn().then(() => failsFirst(...given)) : () => {} }),
       none: () => node("it", { run: () => {} })
     }[kind]()
@@ -84,7 +82,7 @@ function build(plan, ran) {
         builder
           .node(over, { writes: { [over]: Numbers }, run: () => ({ [over]: stream ? oneByOne() : items }) })
           .map(id, { over, as, stream, concurrency, body, collect: { [all]: as } })
-          .node(all, { reads: [all], run: (input) => void (String(input[all]) === String(items) || ran.add("lost")) })
+          .node(all, { reads: [all], run: (input) => assert.deepEqual(input[all], items) })
       return [add, each]
     }
     if (kind === "loop") {
@@ -104,7 +102,11 @@ function build(plan, ran) {
       ]
     }
     const inner = body(flow(id)).output()
-    const options = kind === "retried" ? { retry: { times: 1000, delay: 0 } } : {}
+    const options = {
+      subflow: {},
+      limited: { limit: { name: "waking", concurrency: 1 }, timeout: "1 minute" },
+      retried: { retry: { times: 1000, delay: concurrency === 1 ? 0 : "10 minutes" } }
+    }[kind]
     return [(builder) => builder.node(inner.with(options)), (prefix) => marks(`${prefix}${id}/`)]
   }
 
@@ -115,7 +117,8 @@ function build(plan, ran) {
       (prefix) => parts.flatMap(([id, , marks]) => [...marks(prefix), `${prefix}${id}mark`])
     ]
   }
-  const [add, marks] = blockOf(plan, true)
+  // A run that fails with a step to undo is rolled back, and cannot be resumed.
+  const [add, marks] = blockOf(plan, !JSON.stringify(plan).includes("undo"))
   return [add(flow("waking")).output(), marks("")]
 }
 
@@ -132,21 +135,47 @@ it("every step is reached, whatever the order of answers, timers, retries, resum
     let engine = await restart(subject)
     const id = await engine.start(subject, {})
     const roll = dice(seed)
-    for (let run; (run = await engine.settled(id, { within: "10 seconds" })).status !== "completed"; wakes++) {
+    // A wait that a failure has cut short takes its answer only later.
+    const isPrompt = !JSON.stringify(plan).includes("flaky")
+    let given = 0
+    for (let run; (run = await engine.settled(id, { within: "20 seconds" })).status !== "completed"; wakes++) {
       expect(["paused", "failed"]).toContain(run.status)
+      expect(run.error?.message ?? '"" failed: boom').toMatch(/^"[^"]*" failed: boom$/)
+      const taken = (await engine.journal(id)).filter(({ type }) => type === "answered").length
+      expect(isPrompt ? taken : given).toBe(given)
       if (roll(8) === 0) engine = await restart(subject)
       const waits = run.waits.filter(({ path }) => !path.endsWith("/never"))
       const wait = waits[roll(waits.length + (run.wakeAt === null ? 0 : 1))]
-      if (run.status === "failed") {
-        expect(run.error.message).toMatch(/boom$/)
-        await engine.resume(id)
-      } else if (wait === undefined) vi.setSystemTime(run.wakeAt ?? boom("Nothing can move the run"))
+      if (wait !== undefined) given++
+      if (run.status === "failed") await engine.resume(id)
+      else if (wait === undefined) vi.setSystemTime(run.wakeAt ?? boom("Nothing can move the run"))
       else if (wait.kind === "signal" && roll(2) === 0) await engine.send(id, "it", {})
       else await engine.answer(id, wait.path, answers[wait.kind])
     }
     await engine.close()
     expect([...ran].toSorted()).toEqual(marks.toSorted())
   })
-  await fc.assert(property, { seed: 1, numRuns: 300 })
+  await fc.assert(property, { seed: 1, numRuns: 300, endOnFailure: true })
   expect(wakes).toBeGreaterThan(500)
 }, 120_000)
+
+it.each([
+  ["a question", approval("wait", {})],
+  ["a sleep", sleep("wait", { duration: "1 hour" })]
+])("a map does not end without an item whose wait, %s, began before a retry", async (_, wait) => {
+  const first = { reads: ["item"], writes: { first: S.Boolean }, run: ({ item }) => ({ first: item === 0 }) }
+  const arms = {
+    true: (arm) => arm.node(wait),
+    false: (arm) => arm.node("flaky", { run: failsFirst }).node(approval("ask", {}))
+  }
+  const body = (each) => each.node("which", first).branch("by", { on: "first", arms })
+  const inner = flow("inner", { input: { items: Numbers } })
+    .map("each", { over: "items", as: "item", body, collect: { all: "item" } })
+    .output("all")
+  const outer = flow("outer", { input: { items: Numbers } })
+    .node(inner.with({ retry: { times: 1, delay: 0 } }))
+    .output("all")
+  const engine = await engines().open(outer)
+  const { id } = await toRest(engine, outer, { items })
+  expect(await answered(engine, id, "inner/each[1]/by/false/ask", {})).toMatchObject({ status: "paused" })
+})

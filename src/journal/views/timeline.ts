@@ -259,7 +259,9 @@ export class GrowingTimeline {
       entries.find(({ seq }) => seq >= place.first)?.time ?? Infinity,
       steps[0]?.startedAt ?? place.since
     )
-    const endedAt = end?.time ?? (isPart(place) ? steps.at(-1)?.endedAt : place.cut?.time)
+    // A streamed item is journaled as completed only once its producer has ended.
+    const lastEnd = isPart(place) && end?.type !== "skipped" ? steps.at(-1)?.endedAt : undefined
+    const endedAt = lastEnd ?? end?.time ?? (isPart(place) ? undefined : place.cut?.time)
     const until = endedAt ?? Math.max(startedAt, last?.time ?? 0, entries.at(-1)?.time ?? 0)
     const waited = until - startedAt - this.#workOf(place, steps, startedAt, until)
     const {

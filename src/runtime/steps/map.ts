@@ -4,18 +4,17 @@ import * as Schema from "effect/Schema"
 import type { MapStep } from "../../graph/graph.ts"
 import type { LiveBlock, LiveStep } from "../../graph/liveness.ts"
 import { type Failure, isSkippable } from "../../journal/failure.ts"
-import { indexPath, lastPart, sourceAt, stepOfWait } from "../../journal/path.ts"
-import { type Place, wakeTime } from "../../journal/place.ts"
+import { indexPath, sourceAt } from "../../journal/path.ts"
+import type { Place } from "../../journal/place.ts"
 import { type Cell, type Cells, type Items, itemsOf, ListCell, makeCell, RecordCell } from "../../values/cell.ts"
 import { codecOf } from "../../values/codec.ts"
 import { enter, type Flowing, type Frame, type KeyContext, pick } from "../frame.ts"
-import type { Host } from "../host.ts"
-import { waitFor } from "../lane.ts"
 import { errorCell, invalidRead } from "../node/contract.ts"
 import { rollBack } from "../rollback.ts"
 import type { RunState } from "../run-state.ts"
-import { fanOut, type Spread, type Supply } from "./fan-out.ts"
+import { fanOut, type Spread } from "./fan-out.ts"
 import { contain, type Finished, restoreKeys } from "./container.ts"
+import { isAsleep, waking } from "./waking.ts"
 
 type Row = ReadonlyArray<Cell | undefined>
 
@@ -33,6 +32,8 @@ export class ItemWork {
   readonly #itemAt: (index: number) => Cell
   readonly #outerKeys: ReadonlyArray<string>
   readonly #outcomes = new Map<number, Row | Failure>()
+  /** Until its producer ends, a streamed item may yet be dropped, and so does not end. */
+  #isKept: (index: number) => boolean
 
   constructor(
     step: MapStep,
@@ -48,6 +49,7 @@ export class ItemWork {
     this.#run = run
     this.#path = path
     this.#itemAt = itemAt
+    this.#isKept = () => run.journal !== undefined && !step.stream
     this.#outerKeys = [...body.reads, ...step.collect.map(({ from }) => from)]
   }
 
@@ -71,12 +73,19 @@ export class ItemWork {
       (own) =>
         Effect.map(frame.interpreter.runBlock(this.#body, own, enter(frame, this.#path, path)), () => {
           this.#outcomes.set(index, this.#rowOf(own))
-          // A streamed item may yet be dropped, and so has not ended.
-          if (this.#run.journal !== undefined && !this.#step.stream) this.#run.record({ type: "completed", path })
+          if (this.#isKept(index)) this.#run.record({ type: "completed", path })
         })
     )
     if (this.#step.onItemFailure !== "skip") return steps
     return Effect.catch(steps, (failure) => (isSkippable(failure.error) ? skip(failure) : Effect.fail(failure)))
+  }
+
+  /** A producer has ended with these items. Those that have been worked end now, and the rest as they are. */
+  keep(isKept: (index: number) => boolean): void {
+    if (this.#run.journal === undefined) return
+    this.#isKept = isKept
+    for (const [index, outcome] of this.#outcomes)
+      if (Array.isArray(outcome) && isKept(index)) this.#run.record({ type: "completed", path: this.pathOf(index) })
   }
 
   /** Undoes an item and journals it as skipped, with `failure` if that is to be `listed`. */
@@ -140,64 +149,6 @@ export class ItemWork {
   }
 }
 
-/**
- * The lanes of a map that paused with all of its items begun. An item that is only waiting gets no lane until something
- * comes for it, so one answer costs about the same among ten thousand open items as among ten. One lane stands for them.
- */
-const waking = (map: Place, host: Host, work: Spread["work"]): Pick<Spread, "count" | "work"> => {
-  const { mail, reader } = host
-  const woken = new Set<Place>()
-  const indexes: Array<number> = []
-  const supply: Supply = { count: 1, open: false, onChange: undefined }
-  let asleep = map.open?.size ?? 0
-
-  const itemAround = (wait: string): Place | undefined => {
-    let place = reader.journal.at(stepOfWait(wait))
-    if (place === undefined || !reader.journal.waits.has(place)) return undefined
-    while (place !== undefined && place.parent !== map) place = place.parent
-    return place?.isOpen && !woken.has(place) ? place : undefined
-  }
-  function* withMail(): Generator<string> {
-    yield* mail.settlements.keys()
-    for (const { kind, path } of mail.hasMessages ? reader.journal.waits : [])
-      if (kind === "signal" && mail.nextMessage(lastPart(path)) !== undefined) yield path
-  }
-  const answered = (): IteratorObject<Place> =>
-    withMail()
-      .map(itemAround)
-      .filter((item) => item !== undefined)
-  const wake = (item: Place): void => {
-    woken.add(item)
-    asleep--
-    indexes.push(item.index!)
-  }
-  const watch = (own: Frame): Effect.Effect<void> =>
-    Effect.suspend(() => {
-      for (const item of answered()) wake(item)
-      const { now } = own.run
-      let next = Infinity
-      for (const item of map.open ?? []) {
-        const time = wakeTime(item)
-        if (time >= next && time > now) continue
-        if (woken.has(item)) continue
-        if (time <= now) wake(item)
-        else next = time
-      }
-      supply.count = 1 + indexes.length
-      supply.onChange?.()
-      if (asleep === 0) return Effect.void
-      return Effect.andThen(
-        waitFor(
-          own,
-          next,
-          mail.until(() => answered().some(() => true))
-        ),
-        watch(own)
-      )
-    })
-  return { count: supply, work: (lane, own) => (lane === 0 ? watch(own) : work(indexes[lane - 1]!, own)) }
-}
-
 /** What each map of a paused run is over, for as long as the run stays in an engine's memory. */
 const arrays = new WeakMap<Place, { readonly step: MapStep; readonly reads: Cells; readonly items: Items }>()
 
@@ -220,9 +171,7 @@ export const runMap = (
     if (place !== undefined) arrays.set(place, { step, reads, items: array })
     const items = new ItemWork(step, blocks[0]!, context, run, path, array.at)
     const work: Spread["work"] = (index, own) => items.run(index, own)
-    // A failure since the pause, in the map or around it, has interrupted its items.
-    const asleep = before?.isOpen && run.host !== undefined && run.host.pausedAt > frame.since
-    const lanes = asleep && run.host ? waking(before, run.host, work) : { count, work }
+    const lanes = isAsleep(before, frame) ? waking(before, run.host!, work) : { count, work }
     yield* fanOut({ path, frame, concurrency: step.concurrency, ...lanes })
     if (place !== undefined) arrays.delete(place)
     return yield* items.collect(Array.from({ length: count }, (_, index) => index))

@@ -6,8 +6,8 @@ import type { ParallelStep, RaceStep } from "../../graph/graph.ts"
 import type { LiveBlock, LiveStep } from "../../graph/liveness.ts"
 import { Cancelled } from "../../journal/errors.ts"
 import { type Failure, failureOf, isSkippable } from "../../journal/failure.ts"
-import { armPath, isWithin, lastPart } from "../../journal/path.ts"
-import { within } from "../../journal/place.ts"
+import { armPath, isWithin, lastPart, stepOfWait } from "../../journal/path.ts"
+import { wakeTime, within } from "../../journal/place.ts"
 import { type Cells, makeCell, RecordCell } from "../../values/cell.ts"
 import { codecOf } from "../../values/codec.ts"
 import { assign, enter, type Flowing, type Frame, type KeyContext, pick } from "../frame.ts"
@@ -77,15 +77,19 @@ const readyAt = ({ path, block }: Arm, { host, journal }: RunState, now: number)
   const times: Array<number> = []
   const add = (answer: Settlement | undefined): unknown => answer?.writes && times.push(mail.cameAt(answer))
   const [place, first] = [journal?.at(path), block.steps[0]?.step]
-  if (place === undefined) {
-    for (const [wait, answer] of mail.settlements) if (isWithin(wait, path)) add(answer)
-    if (first?.kind === "node") add(mail.nextMessage(first.id))
+  const isOpen = (wait: string): boolean => {
+    const asking = journal!.at(stepOfWait(wait))
+    return asking?.waiting?.wait === wait && asking.isOpen && journal!.waits.has(asking)
   }
-  for (const each of place === undefined ? [] : within(place, ({ isOpen }) => isOpen)) {
-    if (each.waiting === undefined || (each.kind !== "sleep" && !journal?.waits.has(each))) continue
-    const { wait, until = Infinity } = each.waiting
-    if (until <= now) times.push(until)
-    add(mail.settlements.get(wait) ?? mail.nextMessage(lastPart(each.path)))
+  for (const [wait, answer] of mail.settlements)
+    if (isWithin(wait, path) && (place === undefined || isOpen(wait))) add(answer)
+  if (place === undefined && first?.kind === "node") add(mail.nextMessage(first.id))
+  for (const { kind, path: at, waiting } of place && mail.countMessages().size > 0 ? journal!.waits : [])
+    if (kind === "signal" && isWithin(at, path) && !mail.settlements.has(waiting!.wait) && isOpen(waiting!.wait))
+      add(mail.nextMessage(lastPart(at)))
+  for (const each of place ? within(place, (inner) => wakeTime(inner) <= now && inner.isOpen) : []) {
+    const { until = Infinity } = each.waiting ?? {}
+    if (until <= now && (each.kind === "sleep" || journal!.waits.has(each))) times.push(until)
   }
   return times.length === 0 ? now : times.reduce((soonest, time) => Math.min(soonest, time))
 }

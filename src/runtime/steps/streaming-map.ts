@@ -6,6 +6,7 @@ import type { LiveStep } from "../../graph/liveness.ts"
 import { Cancelled } from "../../journal/errors.ts"
 import { type Failure, failureOf } from "../../journal/failure.ts"
 import { indexPath } from "../../journal/path.ts"
+import type { Place } from "../../journal/place.ts"
 import { type Cell, type Items, itemsOf, recast } from "../../values/cell.ts"
 import { codecOf } from "../../values/codec.ts"
 import { callOf, type Feed, type Flowing, type Frame, type KeyContext, pick } from "../frame.ts"
@@ -16,6 +17,7 @@ import { cellOf } from "../run-values.ts"
 import { fanOut, type Supply } from "./fan-out.ts"
 import { ItemWork, readingItems } from "./map.ts"
 import { contain, type Finished } from "./container.ts"
+import { isAsleep, waking } from "./waking.ts"
 
 interface Slot {
   readonly item: Cell
@@ -63,6 +65,10 @@ class ItemFeed implements Feed, Supply {
     return this.order === undefined
   }
 
+  isDropped(index: number): boolean {
+    return Deferred.isDoneUnsafe(this.slots[index]!.dropped)
+  }
+
   offer(item: Cell, attempt: number): Effect.Effect<void> {
     if (attempt !== this.#attempt) [this.#attempt, this.#seen] = [attempt, new Map()]
     const { taken } = this.slots[this.#indexOf(item, this.#seen)]!
@@ -72,7 +78,8 @@ class ItemFeed implements Feed, Supply {
     return this.#run.host ? Effect.raceFirst(Deferred.await(taken), this.#run.drained) : Deferred.await(taken)
   }
 
-  close({ length, at }: Items): void {
+  /** `keep` is told which items are in the array before any of them goes on. */
+  close({ length, at }: Items, keep: (isKept: (index: number) => boolean) => void): void {
     const seen = new Map<string, number>()
     // What a subflow collected is other steps' cells, and the journal keeps each item as the map's own.
     const own = (item: Cell): Cell =>
@@ -80,6 +87,7 @@ class ItemFeed implements Feed, Supply {
     const order = Array.from({ length }, (_, position) => this.#indexOf(own(at(position)), seen))
     const kept = new Set(order)
     this.order = order
+    keep((index) => kept.has(index))
     this.slots.forEach(({ dropped }, index) => kept.has(index) || Deferred.doneUnsafe(dropped, Effect.void))
     this.#changed()
   }
@@ -126,7 +134,7 @@ const workItems = (
   const undoIfDropped = (index: number, own: Frame): Effect.Effect<void, Failure> =>
     Effect.suspend(() => {
       const itemPath = items.pathOf(index)
-      if (!Deferred.isDoneUnsafe(feed.slots[index]!.dropped) || own.run.journal?.at(itemPath)?.end) return Effect.void
+      if (!feed.isDropped(index) || own.run.journal?.at(itemPath)?.end) return Effect.void
       const message = `"${itemPath}" is not in the array that its producer ended with.`
       return items.giveUp(index, { ...own, parent: path }, failureOf(new Cancelled({ path: itemPath, message })), false)
     })
@@ -134,7 +142,7 @@ const workItems = (
     const { taken, dropped } = feed.slots[index]!
     queueMicrotask(() => Deferred.doneUnsafe(taken, Effect.void))
     const worked = (lane: Frame): Effect.Effect<void, Failure> => Effect.asVoid(items.run(index, lane))
-    if (Deferred.isDoneUnsafe(dropped)) return undoIfDropped(index, own)
+    if (feed.isDropped(index)) return undoIfDropped(index, own)
     if (!feed.open) return worked(own)
     return Effect.andThen(cutShort(own, Infinity, Deferred.await(dropped), worked), undoIfDropped(index, own))
   }
@@ -151,6 +159,16 @@ const handedItems = ({ journal, reader }: RunState, path: string): Effect.Effect
   return (reader?.loadAll(cells) ?? Effect.succeed([])) as Effect.Effect<ReadonlyArray<Cell>>
 }
 
+/** The items of a map whose producer has ended, by their index, and the order of its array. */
+interface Produced {
+  readonly step: MapStep
+  readonly items: ReadonlyArray<Cell>
+  readonly order: ReadonlyArray<number>
+}
+
+/** For as long as a paused run stays in an engine's memory. Set once no dropped item is left to undo. */
+const produced = new WeakMap<Place, Produced>()
+
 /** Runs a node and the map after it side by side, so that items are worked as they are produced. */
 export const runStreamingMap = Effect.fnUntraced(function* (
   producer: NodeStep,
@@ -163,20 +181,44 @@ export const runStreamingMap = Effect.fnUntraced(function* (
   const path = frame.prefix + step.id
   const inMap = (own: Frame, body: () => Effect.Effect<Finished, Failure>): Effect.Effect<Flowing, Failure> =>
     contain(step, context, own, new Map(), body, () => ({ as: step.as }))
-  if (run.journal?.at(path)?.end !== undefined) {
-    yield* runNode(callOf(producer, context, frame), context, frame)
-    return yield* inMap(frame, () => Effect.never)
-  }
+  const place = run.journal?.at(path)
+  const isProduced = run.journal?.at(frame.prefix + producer.id)?.end !== undefined
+  if (isProduced) yield* runNode(callOf(producer, context, frame), context, frame)
+  if (place?.end !== undefined) return yield* inMap(frame, () => Effect.never)
+
+  /** Goes on as any other map that wakes. */
+  const wake = (asleep: Place, known: Produced): Effect.Effect<Flowing, Failure> =>
+    inMap(frame, () => {
+      const items = new ItemWork(step, blocks[0]!, context, run, path, (index) => known.items[index]!)
+      items.keep(() => true)
+      produced.set(asleep, known)
+      const lanes = waking(asleep, run.host!, (index, own) => items.run(index, own))
+      return Effect.andThen(fanOut({ path, frame, concurrency: step.concurrency, ...lanes }), () => {
+        produced.delete(asleep)
+        return items.collect(known.order)
+      })
+    })
+  const known = place && produced.get(place)
+  if (known?.step === step && isAsleep(place, frame)) return yield* wake(place, known)
+
   // The checker has seen to it that the node writes this key.
   const write = producer.writes.find(({ key }) => key === step.over)!
   const feed = new ItemFeed(write, run, path, canWait(producer, frame), yield* handedItems(run, path))
   const items = new ItemWork(step, blocks[0]!, context, run, path, (index) => feed.slots[index]!.item)
 
+  const close = Effect.flatMap(
+    Effect.suspend(() => run.load(pick(context, [step.over]))),
+    (written) =>
+      readingItems(step, path, () => feed.close(itemsOf(written.get(step.over)!), (isKept) => items.keep(isKept)))
+  )
+  if (isProduced) yield* close
+  const isSettled = (index: number): boolean =>
+    !feed.isDropped(index) || run.journal?.at(items.pathOf(index))?.end !== undefined
+  if (isProduced && isAsleep(place, frame) && feed.slots.keys().every(isSettled))
+    return yield* wake(place, { step, items: feed.slots.map(({ item }) => item), order: feed.order! })
+
   const produce = (own: Frame): Effect.Effect<void, Failure> =>
-    runNode({ ...callOf(producer, context, own), feed }, context, own).pipe(
-      Effect.andThen(() => run.load(pick(context, [step.over]))),
-      Effect.flatMap((written) => readingItems(step, path, () => feed.close(itemsOf(written.get(step.over)!))))
-    )
+    isProduced ? Effect.void : Effect.andThen(runNode({ ...callOf(producer, context, own), feed }, context, own), close)
   // The map starts after its producer has, as it would without streaming.
   const consume = (own: Frame): Effect.Effect<unknown, Failure> =>
     Effect.andThen(
