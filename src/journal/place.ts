@@ -1,7 +1,7 @@
 import type { ByName, Data, Recorded, Stored } from "./entries.ts"
 import type { NodeKind, WaitKind } from "./events.ts"
 import type { Failure } from "./failure.ts"
-import type { Side, Source } from "./path.ts"
+import { type Side, sidePath, type Source } from "./path.ts"
 
 /** A step, or a part of a container: an arm, a map's item or a loop's round. */
 export type PlaceKind = NodeKind | "run" | "arm" | "item" | "round"
@@ -185,7 +185,7 @@ const ownWakeTime = (place: Place): number => {
   // With nothing open in it, a step is at work, and so is a part that is being undone.
   if (waiting === undefined || failed !== undefined)
     return open?.size || (isPart(place) && place.recovering === undefined) ? Infinity : -Infinity
-  const reminded = (place.beside("reminder")?.first ?? 0) > waiting.seq
+  const reminded = place.beside("reminder")?.path === sidePath(waiting.wait, "reminder")
   return Math.min(waiting.until ?? Infinity, reminded ? Infinity : (waiting.remindAt ?? Infinity))
 }
 

@@ -15,10 +15,20 @@ const plan = (roll, keys, depth, count = { n: 0 }) =>
       "act",
       "ask",
       "hear",
+      "confirm",
       ...(depth < 2 ? ["sub", "map", "branch", "loop", "parallel", "race"] : [])
     ]
-    const step = { kind: kinds[roll(kinds.length)], id, from, to: id, undoable: roll(3) > 0, type: "text", skips: true }
-    if (["act", "ask", "hear"].includes(step.kind)) return ((keys = [...keys, id]), step)
+    const step = {
+      kind: kinds[roll(kinds.length)],
+      id,
+      from,
+      to: id,
+      undoable: roll(3) > 0,
+      type: "text",
+      skips: true,
+      stream: roll(3) === 0
+    }
+    if (["act", "ask", "hear", "confirm"].includes(step.kind)) return ((keys = [...keys, id]), step)
     const inner = { sub: ["given"], map: [...keys, `${id}item`] }[step.kind] ?? keys
     const body = plan(roll, inner, depth + 1, count)
     const last = body.findLast(({ to }) => to)?.to ?? inner.at(-1)
@@ -41,6 +51,8 @@ const edits = {
   retype: (block, at) => (block[at].type = "list"),
   undoable: (block, at) => (block[at].undoable = !block[at].undoable),
   skips: (block, at) => (block[at].skips = false),
+  stream: (block, at) => (block[at].stream = !block[at].stream),
+  confirm: (block, at) => (block[at].kind = { act: "confirm", confirm: "act" }[block[at].kind] ?? block[at].kind),
   collect: (block, at) => (block[at].last = block[at].body?.[0].to)
 }
 
@@ -55,13 +67,13 @@ const build = (steps, world) => {
     }
     const compensate = ({ from: value }, _, { runId, undoes }) => void world.undone.push({ runId, value, key: undoes })
     const step =
-      kind === "act"
-        ? node(id, { reads, writes, run, ...(undoable && { compensate }) })
+      kind === "act" || kind === "confirm"
+        ? node(id, { reads, writes, run, confirm: kind === "confirm", ...(undoable && { compensate }) })
         : { ask: approval, hear: signal }[kind](id, { reads, writes })
     return step.with({ reads: { from }, writes: { to } })
   }
   const add = (chain, step) => {
-    const { kind, id, from, to, body, last, skips } = step
+    const { kind, id, from, to, body, last, skips, stream } = step
     const inside = (builder) => body.reduce(add, builder)
     if (body === undefined) return chain.node(leaf(step))
     if (kind === "sub")
@@ -79,6 +91,7 @@ const build = (steps, world) => {
         .map(id, {
           over: `${id}list`,
           as: `${step.id.replace("x", "")}item`,
+          stream,
           body: inside,
           collect: { [to]: last },
           ...(skips && { onItemFailure: "skip" })
@@ -117,7 +130,8 @@ const answer = async (engine, id, most = Infinity) => {
     const wait = run.waits.find(({ path }) => !path.endsWith("never"))
     if (wait === undefined || given >= most) return run
     const type = wait.answer.properties?.to?.type
-    await engine.answer(id, wait.path, type === undefined ? {} : { to: type === "array" ? [wait.path] : wait.path })
+    const plain = wait.kind === "confirm" ? { approved: true } : {}
+    await engine.answer(id, wait.path, type === undefined ? plain : { to: type === "array" ? [wait.path] : wait.path })
   }
 }
 
@@ -128,7 +142,7 @@ it("a paused run under edited code is listed by check, or goes on and undoes cor
     const before = plan(roll, ["a", "b"], 0)
     const after = structuredClone(before)
     const blocks = blocksIn(after)
-    const [name, block] = [Object.keys(edits)[seed % 10], blocks[roll(blocks.length)]]
+    const [name, block] = [Object.keys(edits)[seed % Object.keys(edits).length], blocks[roll(blocks.length)]]
     edits[name](block, roll(block.length), blocks.flat())
     const old = build(before, world)
     // The checker refuses some edits.
