@@ -7,6 +7,7 @@ import { drive, finish } from "./support/drive.ts"
 import { generate } from "./support/generate.ts"
 import { executions } from "./support/ledger.ts"
 import { newPlace, storeAt } from "./support/place.ts"
+import { assertSound, historyOf, uninterrupted } from "./support/verdict.ts"
 
 const flowsAt = (place, first: number, length: number) =>
   Array.from({ length }, (_, index) => generate(first + index, place))
@@ -40,6 +41,21 @@ it("a run that is cancelled at any moment ends with all undone, and no wait open
   const cancelled = (await engine.list({ status: "cancelled" })).map(({ id }) => id)
   expect(cancelled.length).toBeGreaterThan(15)
   expect([standing(place, cancelled), await engine.waits()]).toEqual([[], []])
+})
+
+it("a run that wakes for each answer, in any order, ends as one that is given them together", async () => {
+  const references = await uninterrupted((place) => flowsAt(place, 63_000, 40))
+  using place = newPlace()
+  const flows = flowsAt(place, 63_000, 40)
+  await using engine = await openEngine({ flows, store: storeAt(place), onEvent: () => {} })
+  await Promise.all(
+    flows.map((flow) => {
+      const roll = dice(flow.id)
+      return drive(engine, flow, flow.id, (waits) => waits.splice(roll(waits.length), 1))
+    })
+  )
+  const ledger = executions(place)
+  for (const [at, { id }] of flows.entries()) assertSound(await historyOf(engine, id, ledger), references[at], id)
 })
 
 it("a fork from any step ends as its source did", async () => {

@@ -124,7 +124,7 @@ function build(plan, ran) {
 
 const answers = { approval: {}, signal: {}, confirm: { approved: true }, escalation: { action: "retry" } }
 
-it("every step is reached, whatever the order of answers, timers, retries, resumes and restarts", async () => {
+it("every step is reached, whatever the order of answers, timers, retries, resumes, forks and restarts", async () => {
   vi.useFakeTimers({ toFake: ["Date"], shouldAdvanceTime: true })
   onTestFinished(() => void vi.useRealTimers())
   let wakes = 0
@@ -133,17 +133,26 @@ it("every step is reached, whatever the order of answers, timers, retries, resum
     const [subject, marks] = build(plan, ran)
     const { restart } = engines()
     let engine = await restart(subject)
-    const id = await engine.start(subject, {})
+    let id = await engine.start(subject, {})
     const roll = dice(seed)
     // A wait that a failure has cut short takes its answer only later.
-    const isPrompt = !JSON.stringify(plan).includes("flaky")
+    let isPrompt = !JSON.stringify(plan).includes("flaky")
     let given = 0
     for (let run; (run = await engine.settled(id, { within: "20 seconds" })).status !== "completed"; wakes++) {
       expect(["paused", "failed"]).toContain(run.status)
       expect(run.error?.message ?? '"" failed: boom').toMatch(/^"[^"]*" failed: boom$/)
-      const taken = (await engine.journal(id)).filter(({ type }) => type === "answered").length
+      const entries = await engine.journal(id)
+      const taken = entries.filter(({ type }) => type === "answered").length
       expect(isPrompt ? taken : given).toBe(given)
       if (roll(8) === 0) engine = await restart(subject)
+      if (roll(12) === 0) {
+        const starts = entries.filter(({ type, path }) => type === "started" && !path.includes(":"))
+        ;[id, isPrompt] = [
+          await engine.fork(id, { from: starts.at(-1 - roll(Math.min(starts.length, 20))).path }),
+          false
+        ]
+        continue
+      }
       const waits = run.waits.filter(({ path }) => !path.endsWith("/never"))
       const wait = waits[roll(waits.length + (run.wakeAt === null ? 0 : 1))]
       if (wait !== undefined) given++
@@ -151,6 +160,10 @@ it("every step is reached, whatever the order of answers, timers, retries, resum
       else if (wait === undefined) vi.setSystemTime(run.wakeAt ?? boom("Nothing can move the run"))
       else if (wait.kind === "signal" && roll(2) === 0) await engine.send(id, "it", {})
       else await engine.answer(id, wait.path, answers[wait.kind])
+      if (roll(8) > 0) continue
+      // In the midst of whatever that has set going.
+      for (let turns = roll(6); turns > 0; turns--) await turn()
+      engine = await restart(subject)
     }
     await engine.close()
     expect([...ran].toSorted()).toEqual(marks.toSorted())

@@ -12,8 +12,11 @@ const answerTo = ({ kind, path, reads, error }: Wait) => {
   return { action: "supply", writes: { value: digest(path.replace(/:escalation\[\d+\]$/, "")) } }
 }
 
-/** Starts a run unless it exists, and answers its questions until it ends. Several processes may do so at once. */
-export const drive = async (engine, flow, id: string) => {
+/**
+ * Starts a run unless it exists, and answers its questions until it ends. Several processes may do so at once.
+ * `choose` picks the questions to answer before the run is left to settle.
+ */
+export const drive = async (engine, flow, id: string, choose = (waits: Wait[]) => waits) => {
   const next = nextVersions.get(flow)
   if (next !== undefined) await engine.register(next)
   await engine.start(flow, { value: "start" }, { id })
@@ -35,7 +38,7 @@ export const drive = async (engine, flow, id: string) => {
     seen.push(state)
     if (next !== undefined) await engine.upgrade(id, { version: 2 }).catch(unlessEnded)
     // Latest first, so that a question about a notice is answered while the notice still matters.
-    for (const wait of run.waits.filter(({ path }) => !/ignored\d+$/.test(path)).toReversed()) {
+    for (const wait of choose(run.waits.filter(({ path }) => !/ignored\d+$/.test(path)).toReversed())) {
       await engine.answer(id, wait.path, answerTo(wait)).catch(async (error) => {
         // An earlier answer can lead to a failure that closes this wait.
         const { waits } = await engine.get(id)

@@ -5,6 +5,17 @@ const [settled, notOpen] = [{ outcome: "settled" }, { outcome: "not open" }]
 const change = (store, lease, batch) => store.commit(lease, { now: 20, rows: [], ...batch })
 
 export function waits(open) {
+  it("gives those of some paths that are open in one run", async () => {
+    const { store } = await open()
+    const [a, b] = [await store.start("a"), await store.start("b")]
+    const odd = `x\0"${"é".repeat(3000)}`
+    await store.commit(a, { now: 20, rows: [], opened: [wait("closed"), wait(odd, 5), wait("unasked")] })
+    await store.commit(a, { now: 20, rows: [], closed: ["closed"] })
+    await store.commit(b, { now: 20, rows: [], opened: [wait("other")] })
+    expect(await store.waitsAt(a.key, ["closed", odd, "other", "none"])).toStrictEqual([wait(odd, 5)])
+    expect(await store.waitsAt(a.key, [])).toEqual([])
+  })
+
   it("lists open waits in the order of opening, and opens one again with new details", async () => {
     const { store } = await open()
     const lease = await store.start("a")
