@@ -130,9 +130,11 @@ export class JournalWriter {
     const { folded } = this.#options
     const { tailSize, snapshotSize, journal } = folded
     const most = release ? snapshotSize / 2 || longestPausedTail : Math.max(longestRunningTail, 2 * snapshotSize)
-    if (tailSize <= most || (release && hasEnded(release))) return undefined
+    // A run that has shrunk since its snapshot should not read all of that each time it wakes.
+    const outdated = tailSize + (release && snapshotSize > longestPausedTail ? journal.forgotten : 0)
+    if (outdated <= most || (release && hasEnded(release))) return undefined
     const state = toSnapshot(journal)
-    ;[folded.snapshotSize, folded.tailSize] = [state.length, 0]
+    ;[folded.snapshotSize, folded.tailSize, journal.forgotten] = [state.length, 0, 0]
     return { seq: this.#seq, state }
   }
 

@@ -34,6 +34,8 @@ export class Journal {
   readonly whole: boolean
   facts: RunFacts = noFacts()
   listener: Listener = {}
+  /** Roughly how many characters of a snapshot it has let go of since this was last set to 0. */
+  forgotten = 0
 
   constructor({ whole = false } = {}) {
     this.whole = whole
@@ -176,6 +178,7 @@ export class Journal {
     const inner = place.children === undefined || entry.type === "skipped" ? new Map() : this.#keysInside(place)
     place.keys = this.#keysSet(entry.sets, inner)
     place.sources = undefined
+    if (!this.whole) this.#forgetFailures(place)
     this.#prune(place)
   }
 
@@ -283,7 +286,15 @@ export class Journal {
     children.forEach((child, at) => needed(child, at) || this.#forget(child))
   }
 
+  /** A node that polls by its retries may have thousands. */
+  #forgetFailures(place: Place): void {
+    this.forgotten += 1000 * (place.failures?.length ?? 0)
+    place.failures = undefined
+  }
+
   #forget(place: Place): void {
+    this.forgotten += 300
+    this.#forgetFailures(place)
     this.places.delete(place.path)
     this.inFlight.delete(place)
     this.#close(place)

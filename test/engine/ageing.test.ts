@@ -62,6 +62,17 @@ it("a run that wakes reads no more after many rounds than after few, and can do 
   expect((await wake(runs[2]))[0]).toBe(1500)
 })
 
+it("a run that wakes reads nothing of the failed attempts of a node that has since completed", async () => {
+  const poll = { retry: { times: 500, delay: 0 }, run: (_, { attempt }) => (attempt < 300 ? boom() : undefined) }
+  const polling = flow("polling").node("poll", poll).node(approval("gate", {})).output()
+  const meter = metered()
+  const { id } = await toRest(await meter.open(polling), polling)
+  const fresh = await meter.restart(polling)
+  meter.read = 0
+  expect(await answered(fresh, id, "gate", {})).toMatchObject({ status: "completed" })
+  expect(meter.read).toBeLessThan(20_000)
+})
+
 it("an answer reads nothing of the other open approvals", async () => {
   const meter = metered()
   const engine = await meter.open(asking)
