@@ -1,10 +1,10 @@
 // Views of a run that need only its journal, and no flow code. Each gives plain JSON data.
 export { questionAt, type QuestionHistory } from "./answers.ts"
-export { contextAt, type ContextKey } from "./context.ts"
+export { contextAt } from "./context.ts"
 export { type Conversation, conversationOf, type ConversationStep, type ModelExchange } from "./conversation.ts"
 export { detailOf, type ErrorDetail, type RunDetail, runDetailOf, type StepDetail } from "./detail.ts"
 export { journalEvents } from "./events.ts"
-export { type Lineage, lineageIn, lineageOf, type LineageOptions, type Origin } from "./lineage.ts"
+export { type Lineage, lineageIn, lineageOf, type Origin } from "./lineage.ts"
 export { type Omitted, paged, type PagedStep, type PagedTimeline, pageOf } from "./paging.ts"
-export { GrowingTimeline, type StepStatus, type Timeline, timelineOf, type TimelineStep } from "./timeline.ts"
+export { GrowingTimeline, type StepStatus, timelineOf, type TimelineStep } from "./timeline.ts"
 export { type CutValue, type TextLookup, wholeValue, withTexts } from "./values.ts"
