@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { ByName, TextRef } from "../journal/entries.ts"
 import { describeError } from "../journal/failure.ts"
+import { stepOfWait } from "../journal/path.ts"
 import type { Place } from "../journal/place.ts"
 import type { Asked } from "../runtime/host.ts"
 import type { ValueWriter } from "../runtime/value-writer.ts"
@@ -87,11 +88,14 @@ export const waitsOf = Effect.fnUntraced(function* (
   const read = Effect.flatMap(store.waits(row.id), (waits) => showWaits(texts, waits))
   if (row.status !== "paused" || (journals.peek(row.id)?.journal.waits.size ?? 0) < manyWaits) return yield* read
   const stored = yield* Effect.catchTag(journals.load(row.id), "NoSuchRun", () => Effect.undefined)
-  // A refused run is paused too, with answers that it has not taken.
-  if (stored?.row.status !== "paused" || "error" in JSON.parse(stored.row.summary)) return yield* read
+  if (stored?.row.status !== "paused") return yield* read
+  // A paused run can have answers that it has not taken: it was refused, or a failure has cut their steps short.
+  const { settlements } = yield* store.inbox({ id: row.id, key: row.key, epoch: 0 }, Number.MAX_SAFE_INTEGER)
+  const { journal } = stored
+  if (settlements.keys().some((wait) => journal.waits.has(journal.at(stepOfWait(wait))!))) return yield* read
   const folded = journals.peek(row.id)
-  if (folded?.journal !== stored.journal) return yield* read
-  const [{ shown }, { seq, signature }, places] = [folded, folded.journal.facts, [...folded.journal.waits]]
+  if (folded?.journal !== journal) return yield* read
+  const [{ shown }, { seq, signature }, places] = [folded, journal.facts, [...journal.waits]]
   const kept = shown !== undefined && shown.signature === signature ? stillShown(shown, places) : []
   const paths = places.slice(kept.length).map(({ waiting }) => waiting!.wait)
   const rows = yield* kept.length === 0 ? store.waits(row.id) : store.waitsAt(row.key, paths)

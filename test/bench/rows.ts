@@ -46,7 +46,8 @@ const measured = {
   text: inMemory("10 nodes read one text of 1 MB", { size: 10, data: "text" }),
   dates: inMemory("10 nodes read 200 records with Dates", { size: 10, data: "dates" }),
   unions: inMemory("10 nodes read 200 members of a union", { size: 10, data: "unions" }),
-  bytes: inMemory("10 nodes read 100 kB of bytes", { size: 10, data: "bytes" }),
+  // Its copies bring on full collections, so its rounds differ more than any other row's.
+  bytes: { ...inMemory("10 nodes read 100 kB of bytes", { size: 10, data: "bytes" }), rounds: 15 },
   memory: {
     title: "100 async nodes, in memory",
     work: { shape: "chain", size: 100, store: "memory" },

@@ -131,6 +131,20 @@ it.each([
   expect((await engine.settled(id)).output).toEqual({ all: upTo(200) })
 })
 
+it("a wait among many is not shown once it is answered, though its subflow has yet to be tried again", async () => {
+  const asks = (arm) => arm.map("each", { over: "items", as: "item", body: (each) => each.node(item) })
+  const input = { items: S.Array(S.Number) }
+  const failing = flow("failing", { input })
+    .parallel("both", { arms: { asks, fails: (arm) => arm.node("x", { run: () => boom() }) } })
+    .output()
+  const outer = flow("outer", { input })
+    .node(failing.with({ retry: { times: 1, delay: "1 day" } }))
+    .output()
+  const engine = await engines().open(outer)
+  const { id, waits } = await toRest(engine, outer, { items: upTo(150) })
+  expect((await answered(engine, id, waits[0].path, {})).waits).toEqual(waits.slice(1))
+})
+
 it("a message is not kept for an older wait that a failure has cut short", async () => {
   const failing = flow("failing")
     .parallel("both", { arms: { a: (arm) => arm.node(hearing), b: (arm) => arm.node("x", { run: () => boom() }) } })
