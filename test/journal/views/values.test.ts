@@ -37,7 +37,8 @@ const written = async () => {
 
 it("makes a timeline and a lineage with no long value loaded", async () => {
   const { whole, entries } = await written()
-  expect(JSON.stringify(entries)).not.toContain("aaaa")
+  // Long enough that no fingerprint holds it by chance.
+  expect(JSON.stringify(entries)).not.toContain("a".repeat(12))
   expect(timelineOf(entries)).toEqual(timelineOf(whole))
   expect(lineageOf(entries, "loud")).toEqual(lineageOf(whole, "loud"))
 })
