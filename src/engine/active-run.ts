@@ -9,7 +9,6 @@ import { signatureOf } from "../graph/signature.ts"
 import type { Entry } from "../journal/entries.ts"
 import type { EventBody, FlowEvent } from "../journal/events.ts"
 import type { Journal } from "../journal/journal.ts"
-import { stepOfWait } from "../journal/path.ts"
 import type { Deadlines } from "../runtime/deadlines.ts"
 import { execute } from "../runtime/execute.ts"
 import type { Asked, Host, LastEntry, Settlement } from "../runtime/host.ts"
@@ -93,14 +92,13 @@ export class ActiveRun implements Host {
   #idle = false
   #checking = false
   #asked = false
-  #streams = false
   #valueSize = 0
   #pausedUntil: number | undefined
   #release: Release | undefined
 
   constructor(leased: Leased, around: Surroundings, fiber: Fiber.Fiber<unknown, unknown>) {
     const { flow, lease, run: row, folded, inbox } = leased
-    const { store, chunks, texts } = around
+    const { chunks, texts } = around
     const { journal } = folded
     const { status, signature, upgradedAt = 0 } = journal.facts
     this.#leased = leased
@@ -129,7 +127,7 @@ export class ActiveRun implements Host {
       if (outcome !== "running" || (this.#asked && this.run.inFlight === 0)) this.run.suspend()
       around.onCommit()
     }
-    const commit: WriterOptions["commit"] = (batch) => (this.#streams ? chunks : store).commit(lease, batch)
+    const commit: WriterOptions["commit"] = (batch) => chunks.commit(lease, batch)
     this.#commits = new JournalWriter({ commit, folded, values: this.writer, now: () => this.run.now, onCommit })
     this.flush = this.#commits.flush
     this.run = new RunState(flow, { ...around.options, runId: lease.id }, fiber, this)
@@ -186,7 +184,7 @@ export class ActiveRun implements Host {
   #deliver(inbox: Inbox): boolean {
     // Nothing stops a rollback.
     if (inbox.cancelled && !this.run.cancelled && this.journal.facts.rollback === undefined) this.run.cancel()
-    this.mail.deliver(inbox, (wait) => this.journal.waits.has(this.journal.at(stepOfWait(wait))!))
+    this.mail.deliver(inbox, (wait) => this.journal.askingAt(wait) !== undefined)
     let asked = false
     for (let request; (request = this.mail.nextMessage(stepAside));) asked = this.take(request.message!)
     return asked
@@ -316,7 +314,6 @@ export class ActiveRun implements Host {
   }
 
   passing(event: FlowEvent): void {
-    this.#streams = true
     this.#around.onPassing(event, this.journal.facts.seq)
   }
 

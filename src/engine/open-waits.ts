@@ -2,7 +2,6 @@
 import * as Effect from "effect/Effect"
 import type { ByName, TextRef } from "../journal/entries.ts"
 import { describeError } from "../journal/failure.ts"
-import { stepOfWait } from "../journal/path.ts"
 import type { Place } from "../journal/place.ts"
 import type { Asked } from "../runtime/host.ts"
 import type { ValueWriter } from "../runtime/value-writer.ts"
@@ -31,13 +30,20 @@ export const toOpenWait = (path: string, { reads, failure, ...asked }: Asked, va
   return { path, role: asked.role, deadline: asked.deadline ?? null, info: JSON.stringify(info) }
 }
 
+type StoredWait = Pick<OpenWait, "path" | "info">
+
+const infoOf = ({ info }: StoredWait): Info => JSON.parse(info)
+
+const refsOf = (infos: ReadonlyArray<Info>): ReadonlyArray<TextRef> =>
+  infos.flatMap(({ long = {} }) => Object.values(long))
+
 /** In the order given. Waits that show the same long value share one copy of it. */
 export const showWaits = (
   texts: LongTexts,
-  waits: ReadonlyArray<Pick<OpenWait, "path" | "info">>
+  waits: ReadonlyArray<StoredWait>,
+  infos: ReadonlyArray<Info> = waits.map(infoOf)
 ): Effect.Effect<ReadonlyArray<Wait>, StoreError> => {
-  const infos = waits.map(({ info }): Info => JSON.parse(info))
-  return Effect.map(texts.lookUp(infos.flatMap(({ long = {} }) => Object.values(long))), (textOf) => {
+  return Effect.map(texts.lookUp(refsOf(infos)), (textOf) => {
     const parsed = new Map<string, unknown>()
     const valueOf = (ref: TextRef): unknown => {
       if (!parsed.has(ref.id)) parsed.set(ref.id, jsonOfText(textOf(ref)))
@@ -61,8 +67,7 @@ const freeze = <A>(value: A): A => {
   return value
 }
 
-const sizeOf = (waits: ReadonlyArray<OpenWait>): number => {
-  const long = waits.flatMap(({ info }) => Object.values((JSON.parse(info) as Info).long ?? {}))
+const sizeOf = (waits: ReadonlyArray<StoredWait>, long: ReadonlyArray<TextRef>): number => {
   const lengths = [
     ...waits.map(({ info }) => 2 * info.length),
     ...new Map(long.map(({ id, length }) => [id, length])).values()
@@ -92,18 +97,19 @@ export const waitsOf = Effect.fnUntraced(function* (
   // A paused run can have answers that it has not taken: it was refused, or a failure has cut their steps short.
   const { settlements } = yield* store.inbox({ id: row.id, key: row.key, epoch: 0 }, Number.MAX_SAFE_INTEGER)
   const { journal } = stored
-  if (settlements.keys().some((wait) => journal.waits.has(journal.at(stepOfWait(wait))!))) return yield* read
+  if (settlements.keys().some((wait) => journal.askingAt(wait) !== undefined)) return yield* read
   const folded = journals.peek(row.id)
   if (folded?.journal !== journal) return yield* read
   const [{ shown }, { seq, signature }, places] = [folded, journal.facts, [...journal.waits]]
   const kept = shown !== undefined && shown.signature === signature ? stillShown(shown, places) : []
   const paths = places.slice(kept.length).map(({ waiting }) => waiting!.wait)
   const rows = yield* kept.length === 0 ? store.waits(row.id) : store.waitsAt(row.key, paths)
-  const byPath = new Map((yield* showWaits(texts, rows)).map((wait) => [wait.path, wait]))
+  const infos = rows.map(infoOf)
+  const byPath = new Map((yield* showWaits(texts, rows, infos)).map((wait) => [wait.path, wait]))
   // The run has been answered meanwhile.
   if (!paths.every((path) => byPath.has(path))) return yield* read
   const waits = kept.concat(paths.map((path) => freeze(byPath.get(path)!)))
-  const size = sizeOf(rows) + (kept.length && (shown!.size * kept.length) / shown!.waits.length)
+  const size = sizeOf(rows, refsOf(infos)) + (kept.length && (shown!.size * kept.length) / shown!.waits.length)
   if (journals.peek(row.id) === folded)
     journals.keep(row.id, Object.assign(folded, { shown: { seq, signature, places, waits, size } }))
   return waits.slice()

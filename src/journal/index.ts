@@ -10,6 +10,7 @@ export {
   patternOf,
   prefixIn,
   printPath,
+  programStepPath,
   sidePath,
   splitLast,
   stepOfWait,

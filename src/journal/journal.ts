@@ -1,6 +1,6 @@
 import { type ByName, type Data, type Effects, mapValues, type Recorded } from "./entries.ts"
 import type { Failure } from "./failure.ts"
-import { armPath, isWithin, type Source, sourceAt, splitLast, splitSource } from "./path.ts"
+import { armPath, isWithin, type Source, sourceAt, splitLast, splitSource, stepOfWait } from "./path.ts"
 import { isList, type Keys, keysOf, Place, placeKinds, resetKeys, type Value, valueFrom, within } from "./place.ts"
 import { noFacts, noteFact, type RunFacts } from "./run-facts.ts"
 import { spend } from "./spending.ts"
@@ -58,6 +58,12 @@ export class Journal {
 
   at(path: string): Place | undefined {
     return this.places.get(path)
+  }
+
+  /** The step that asks at a wait's path, if it takes an answer. */
+  askingAt(wait: string): Place | undefined {
+    const place = this.at(stepOfWait(wait))
+    return place !== undefined && this.waits.has(place) ? place : undefined
   }
 
   /** Undefined only for a value that nothing can read any more. */

@@ -27,6 +27,10 @@ export const prefixIn = (outer: string): string => (outer === "" ? "" : `${outer
 
 export const stepPath = (outer: string, name: string): string => prefixIn(outer) + name
 
+/** Of the step `id` that a program performs at `place`, such as `call[0]`. */
+export const programStepPath = (program: string, place: string, id: string): string =>
+  stepPath(stepPath(program, place), id)
+
 /** Null is a branch's `otherwise`. */
 export const armPath = (outer: string, arm: string | null): string => stepPath(outer, armSegment(arm ?? "otherwise"))
 
@@ -57,6 +61,27 @@ export const patternOf = (path: string): string => path.replace(/\[(0|[1-9]\d*)\
 /** Whether `path` is the step at `outer`, a step inside it, or one that keyflow added beside it. */
 export const isWithin = (path: string, outer: string): boolean =>
   path.startsWith(outer) && (path.length === outer.length || "/[:".includes(path.charAt(outer.length)))
+
+/** How a named step stands to another: it is that one, or holds it, or is inside it. */
+export type Relation = "itself" | "around" | "inside"
+
+/** A name may leave out an index, and then stands for every item or round there. */
+export const relationOf = (name: ReadonlyArray<Segment>, path: ReadonlyArray<Segment>): Relation | undefined => {
+  let at = 0
+  for (const segment of path) {
+    const wanted = name[at]
+    if (wanted === undefined) return "around"
+    if (segment.kind === "index") {
+      if (wanted.kind !== "index") continue
+      if ((wanted.index ?? segment.index) !== (segment.index ?? wanted.index)) return undefined
+    } else if (wordOf(wanted) !== wordOf(segment)) return undefined
+    at++
+  }
+  return at === name.length ? "itself" : "inside"
+}
+
+const wordOf = (segment: Segment): string | undefined =>
+  segment.kind === "name" ? segment.name : segment.kind === "side" ? `:${segment.side}` : undefined
 
 /** A question that is asked again gets a path of its own, so that a late click never answers it. */
 export const waitPath = (path: string, attempt: number): string =>

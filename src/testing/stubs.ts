@@ -1,8 +1,15 @@
-import { isDeepStrictEqual } from "node:util"
 import type { SomeNode } from "../builder/types/node.ts"
 import type { PartOf } from "../builder/types/parts.ts"
 import type { FlowGraph } from "../graph/graph.ts"
-import { isPattern, parsePath, patternOf, printPath, type Segment, withoutIndices } from "../journal/path.ts"
+import {
+  isPattern,
+  parsePath,
+  patternOf,
+  printPath,
+  relationOf,
+  type Segment,
+  withoutIndices
+} from "../journal/path.ts"
 import type { StubFinder } from "../runtime/settings.ts"
 import { stubPlaces } from "./places.ts"
 import type { StubFor, StubsByPath } from "./stub-types.ts"
@@ -19,13 +26,8 @@ export const stub = <N extends SomeNode>(
   work: NoInfer<StubFor<PartOf<N["id"], N["~node"]>["part"]>>
 ): NoInfer<StubFor<PartOf<N["id"], N["~node"]>["part"]>> => work
 
-/** A stub's name may leave out an index, and then matches every item or round there. */
-const matches = (name: ReadonlyArray<Segment>, path: ReadonlyArray<Segment>): boolean => {
-  let at = 0
-  const isMatched = (segment: Segment): boolean =>
-    segment.kind === "index" && name[at]?.kind !== "index" ? true : isDeepStrictEqual(segment, name[at++])
-  return path.every(isMatched) && at === name.length
-}
+const matches = (name: ReadonlyArray<Segment>, path: ReadonlyArray<Segment>): boolean =>
+  relationOf(name, path) === "itself"
 
 const indexCount = (name: ReadonlyArray<Segment>): number => name.filter(({ kind }) => kind === "index").length
 

@@ -3,7 +3,7 @@ import type { Values } from "../../graph/graph.ts"
 import type { Performed, ProgramSteps } from "../../graph/model-work.ts"
 import { Rejected } from "../../journal/errors.ts"
 import { describeError } from "../../journal/failure.ts"
-import { sidePath, stepPath } from "../../journal/path.ts"
+import { programStepPath, sidePath } from "../../journal/path.ts"
 import { attributesOf, operations } from "../conventions.ts"
 import { readArguments } from "./arguments.ts"
 import { failed, type ToolOutcome, succeeded } from "./results.ts"
@@ -52,7 +52,7 @@ export const callTool = Effect.fnUntraced(function* (
   const given = Object.entries(input).filter(([key]) => tool.given.includes(key))
   const reads = { ...checked, ...Object.fromEntries(given) }
   const { name, description } = tool.offered
-  const path = [place, call.tool].reduce(stepPath, steps.path)
+  const path = programStepPath(steps.path, place, call.tool)
   const attributes = attributesOf({
     operation: operations.executeTool,
     toolName: name,

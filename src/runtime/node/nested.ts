@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import type { FlowGraph, NodeStep, Values, Work } from "../../graph/graph.ts"
 import type { Program, ProgramSteps } from "../../graph/model-work.ts"
 import { catching, type Failure, failureFrom, failureOf } from "../../journal/failure.ts"
-import { givenName, sourceAt, stepPath } from "../../journal/path.ts"
+import { givenName, programStepPath, sourceAt, stepPath } from "../../journal/path.ts"
 import { type Cell, type Cells, makeCell, readAll } from "../../values/cell.ts"
 import { codecOf, jsonOfText, showValues } from "../../values/index.ts"
 import { type Call, callOf, enter, type Frame, type KeyContext, outputIn, runFlow } from "../frame.ts"
@@ -178,7 +178,7 @@ export const runProgram = Effect.fnUntraced(function* (
       if (run.host !== undefined && !asksModel) transcript.since.push(...writes.values())
       return new Written(step, writes, yield* confirmationOf(inner))
     }),
-    hasBegun: (place, { id }) => Boolean(run.journal?.at(stepPath(stepPath(path, place), id))?.first),
+    hasBegun: (place, { id }) => Boolean(run.journal?.at(programStepPath(path, place, id))?.first),
     each: (items, concurrency, work) => {
       const results: Array<Effect.Success<ReturnType<typeof work>>> = []
       const one = (index: number, own: Frame): Effect.Effect<unknown, Failure> =>

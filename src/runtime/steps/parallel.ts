@@ -6,7 +6,7 @@ import type { ParallelStep, RaceStep } from "../../graph/graph.ts"
 import type { LiveBlock, LiveStep } from "../../graph/liveness.ts"
 import { Cancelled } from "../../journal/errors.ts"
 import { type Failure, failureOf, isSkippable } from "../../journal/failure.ts"
-import { armPath, isWithin, lastPart, stepOfWait } from "../../journal/path.ts"
+import { armPath, isWithin, lastPart } from "../../journal/path.ts"
 import { wakeTime, within } from "../../journal/place.ts"
 import { type Cells, makeCell, RecordCell } from "../../values/cell.ts"
 import { codecOf } from "../../values/codec.ts"
@@ -78,8 +78,8 @@ const readyAt = ({ path, block }: Arm, { host, journal }: RunState, now: number)
   const add = (answer: Settlement | undefined): unknown => answer?.writes && times.push(mail.cameAt(answer))
   const [place, first] = [journal?.at(path), block.steps[0]?.step]
   const isOpen = (wait: string): boolean => {
-    const asking = journal!.at(stepOfWait(wait))
-    return asking?.waiting?.wait === wait && asking.isOpen && journal!.waits.has(asking)
+    const asking = journal!.askingAt(wait)
+    return asking?.waiting?.wait === wait && asking.isOpen
   }
   for (const [wait, answer] of mail.settlements)
     if (isWithin(wait, path) && (place === undefined || isOpen(wait))) add(answer)

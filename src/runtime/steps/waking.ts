@@ -1,6 +1,6 @@
 // What a run that wakes must attend to, found without going through all that is waiting in it.
 import * as Effect from "effect/Effect"
-import { lastPart, stepOfWait } from "../../journal/path.ts"
+import { lastPart } from "../../journal/path.ts"
 import { type Place, wakeTime } from "../../journal/place.ts"
 import type { Frame } from "../frame.ts"
 import type { Host } from "../host.ts"
@@ -42,8 +42,7 @@ export const waking = (map: Place, host: Host, work: Spread["work"]): Pick<Sprea
   let asleep = map.open?.size ?? 0
 
   const itemAround = (wait: string): Place | undefined => {
-    let place = reader.journal.at(stepOfWait(wait))
-    if (place === undefined || !reader.journal.waits.has(place)) return undefined
+    let place = reader.journal.askingAt(wait)
     while (place !== undefined && place.parent !== map) place = place.parent
     return place?.isOpen && !woken.has(place) ? place : undefined
   }

@@ -2,7 +2,7 @@
 import { Messages } from "../../ai/conversation/index.ts"
 import { placesIn } from "../../graph/index.ts"
 import type { FlowGraph } from "../../index.ts"
-import { prefixIn, sidePath, stepPath } from "../../journal/index.ts"
+import { prefixIn, programStepPath, sidePath } from "../../journal/index.ts"
 import { memoize } from "../../memoize.ts"
 
 /** Each step is named by its path, with `[]` for each index. */
@@ -35,9 +35,8 @@ export const castOf: (flow: FlowGraph) => Cast = memoize(({ id, carry = [], step
     writers.add(pattern)
     if (work.kind === "function" && work.model !== undefined) voices.add(pattern)
     if (work.kind !== "program") continue
-    voices.add(stepPath(pattern, "turn[]/model"))
-    for (const part of work.parts)
-      confirms.add(sidePath([part.place, part.step.id].reduce(stepPath, pattern), "confirm"))
+    voices.add(programStepPath(pattern, "turn[]", "model"))
+    for (const part of work.parts) confirms.add(sidePath(programStepPath(pattern, part.place, part.step.id), "confirm"))
   }
   return { history, writers, voices, confirms }
 })

@@ -1,6 +1,7 @@
 import * as Predicate from "effect/Predicate"
 import { placesIn } from "../../graph/index.ts"
 import { Forbidden, InvalidInput, NoSuchRun } from "../../index.ts"
+import { invalid } from "../../runtime/index.ts"
 import { Misfit, readValue } from "../../values/index.ts"
 import { tenantFor } from "../access.ts"
 import { derivedId } from "../ids.ts"
@@ -63,7 +64,7 @@ const keyOf = (listener: Listener, all: ReadonlyArray<Listener>, id: string, ten
 const required = (listener: Listener, option: string, given: unknown): string => {
   if (typeof given === "string") return given
   const message = `The trigger "${listener.name}" finds no "${option}" in this event.`
-  throw new InvalidInput({ path: "", field: "data", message })
+  throw invalid("data", message)
 }
 
 const start = async (
@@ -142,9 +143,9 @@ export const dispatch = async (
   const listeners = triggers.filter((each): each is Listener => each.kind !== "schedule" && each.name === event.name)
   if (listeners.length === 0) {
     const message = `No trigger listens for the event ${JSON.stringify(event.name)}.`
-    throw new InvalidInput({ path: "", field: "name", message })
+    throw invalid("name", message)
   }
-  if (event.id === "") throw new InvalidInput({ path: "", field: "id", message: `The event's "id" is empty.` })
+  if (event.id === "") throw invalid("id", `The event's "id" is empty.`)
   const allowed = (each: Listener): boolean => caller.may?.(actionOf(each), idOf(each.flow)) ?? true
   const forbidden = (): Forbidden =>
     new Forbidden({ path: "", message: `Your roles do not allow what the event "${event.name}" would do.` })

@@ -2,27 +2,7 @@
 import type { FlowGraph } from "../../graph/graph.ts"
 import { placesIn } from "../../graph/traverse.ts"
 import { invalid } from "../../journal/failure.ts"
-import { parsePath, type Segment, withoutIndices } from "../../journal/path.ts"
-
-/** How a named step stands to another: it is that one, or holds it, or is inside it. */
-type Relation = "itself" | "around" | "inside"
-
-const relationOf = (name: ReadonlyArray<Segment>, path: ReadonlyArray<Segment>): Relation | undefined => {
-  let at = 0
-  for (const segment of path) {
-    const wanted = name[at]
-    if (wanted === undefined) return "around"
-    if (segment.kind === "index") {
-      if (wanted.kind !== "index") continue
-      if ((wanted.index ?? segment.index) !== (segment.index ?? wanted.index)) return undefined
-    } else if (wordOf(wanted) !== wordOf(segment)) return undefined
-    at++
-  }
-  return at === name.length ? "itself" : "inside"
-}
-
-const wordOf = (segment: Segment): string | undefined =>
-  segment.kind === "name" ? segment.name : segment.kind === "side" ? `:${segment.side}` : undefined
+import { parsePath, type Relation, relationOf, withoutIndices } from "../../journal/path.ts"
 
 export interface Live {
   /** `"*"` is among them. */

@@ -5,7 +5,7 @@ import type { NodeStep, Policy } from "../../graph/graph.ts"
 import type { Program } from "../../graph/model-work.ts"
 import { correctable, questionOf } from "../../graph/side-steps.ts"
 import { catching, Failure } from "../../journal/failure.ts"
-import { isWithin, patternOf, sidePath, splitLast, stepPath } from "../../journal/path.ts"
+import { isWithin, patternOf, programStepPath, sidePath, splitLast } from "../../journal/path.ts"
 import type { RecordedStep } from "../../journal/recording.ts"
 import type { Call, Frame, Interpreter, NodeResult, Performed } from "../../runtime/frame.ts"
 import { skipIf } from "../../runtime/node/consent.ts"
@@ -144,7 +144,7 @@ const throughFlow = ({ call, frame, interpreterIn }: Visit, scope: Scope, isName
 const throughProgram = (visit: Visit, work: Program, scope: Scope, isLive: boolean): Performed => {
   const { call, frame, interpreterIn } = visit
   const [first] = work.parts
-  const turn = first && [first.place, first.step.id].reduce(stepPath, patternOf(call.path))
+  const turn = first && programStepPath(patternOf(call.path), first.place, first.step.id)
   const isTurn = ({ path }: Call): boolean => patternOf(path) === turn
   const program = { path: call.path, isPlan: work.partsAfter !== undefined, isTurn, isLive, diverged: false }
   // The tools that a model calls anew are part of running it.
